@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# The formatter and the linters. The Makefile supplies B, TIDY_SRCS, ALL_CPPFLAGS and GENERATED.
+
+CLANG_FORMAT ?= clang-format-19
+CLANG_TIDY   ?= clang-tidy-19
+LINT_KERNELS ?= 6.1 6.12
+
+lint_c       = $(shell find $(wildcard bpf include kmod tests user) -name '*.[ch]')
+lint_headers := $(shell find $(wildcard bpf include tests user) -name '*.h')
+# A shell script starts with a shebang or, if it is only sourced, has a name that ends in .sh.
+lint_shell   = $(shell find .ci scripts tests -type f -exec awk \
+	'FILENAME ~ /\.sh$$/ || /^\043!.*[\/ ](ba|da)?sh( |$$)/ { print FILENAME } { nextfile }' {} +)
+
+LINTERS := lint-format lint-shell lint-python lint-checkpatch lint-sparse lint-tidy
+.PHONY: format lint $(LINTERS)
+
+lint: $(LINTERS)
+
+format:
+	@$(CLANG_FORMAT) -i $(lint_c)
+
+lint-format:
+	@$(CLANG_FORMAT) --dry-run -Werror $(lint_c)
+
+lint-shell:
+	@shellcheck -x $(lint_shell)
+
+lint-python:
+	@/usr/bin/python3 -m flake8 --max-line-length 100 tests
+
+# Kernel version tests are what a module outside the kernel's tree needs.
+lint-checkpatch:
+	@folder=$$(scripts/vm-kernel checkpatch) && perl "$$folder/checkpatch.pl" --no-tree --quiet \
+		--terse --show-types --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON \
+		--file $(filter kmod/%,$(lint_c))
+
+lint-sparse:
+	@for kernel in $(LINT_KERNELS); do scripts/kmod-build --check $$kernel >/dev/null || exit; done
+
+lint-tidy: $(TIDY_SRCS:%=$(B)/tidy/%.ok)
+
+$(B)/tidy/%.ok: % .clang-tidy $(lint_headers) | $(GENERATED)
+	@mkdir -p $(@D)
+	@$(CLANG_TIDY) --quiet $< -- $(ALL_CPPFLAGS) -fno-caret-diagnostics
+	@touch $@
