@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Names come from users and peers as bytes. This makes text of them. */
+#ifndef KMETRIC_LIB_TEXT_H
+#define KMETRIC_LIB_TEXT_H
+
+#include "lib/util.h"
+
+/*
+ * Copies @bytes, up to a NUL or @length, into @out as UTF-8 that a terminal only displays:
+ * control characters and bytes that are not UTF-8 become \xNN. Four times the length, plus one,
+ * is always room enough; with less the text is cut. Returns @out.
+ */
+char *text_printable(char *out, size_t size, const char *bytes, size_t length);
+
+#endif
