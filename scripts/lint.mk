@@ -31,7 +31,7 @@ lint-python:
 # Kernel version tests are what a module outside the kernel's tree needs.
 lint-checkpatch:
 	@folder=$$(scripts/vm-kernel checkpatch) && perl "$$folder/checkpatch.pl" --no-tree --quiet \
-		--terse --show-types --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON \
+		--terse --no-summary --show-types --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON \
 		--file $(filter kmod/%,$(lint_c))
 
 lint-sparse:
