@@ -19,7 +19,7 @@ TEST_TOOLS := $(patsubst tests/tools/%.c,$(B)/tests/%,$(wildcard tests/tools/*.c
 test:
 	scripts/setup all
 	$(MAKE) $(JOBS) test-unit test-tools
-	$(PYTEST) tests/integration tests/guest
+	$(PYTEST) -n 2 tests/integration tests/guest
 
 test-tools: all $(TEST_TOOLS)
 
