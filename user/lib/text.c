@@ -45,3 +45,15 @@ char *text_printable(char *out, size_t size, const char *bytes, size_t length)
 	out[used] = '\0';
 	return out;
 }
+
+bool text_is_utf8(const char *bytes, size_t length)
+{
+	const u8 *p = (const u8 *)bytes;
+
+	for (size_t i = 0, n; i < length; i += n) {
+		n = p[i] < 0x80 ? 1 : printable_length(p + i, length - i);
+		if (!n)
+			return false;
+	}
+	return true;
+}

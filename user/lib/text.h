@@ -12,4 +12,7 @@
  */
 char *text_printable(char *out, size_t size, const char *bytes, size_t length);
 
+/* Whether all of it is ASCII or printable UTF-8. */
+bool text_is_utf8(const char *bytes, size_t length);
+
 #endif

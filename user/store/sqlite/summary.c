@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "store/sqlite/summary.h"
+
+#include "lib/clock.h"
+
+#define WIDEN_SEEN                                                                  \
+	" ON CONFLICT DO UPDATE SET first_seen = min(ifnull(first_seen, ?2), ?2), " \
+	"last_seen = max(ifnull(last_seen, ?3), ?3)"
+#define RUN_AND_NODE " _runs_# r JOIN nodes n ON n.id = r.node WHERE r.id = ?1"
+/* A label that is not a number names a job whose id is unknown. */
+#define IS_JOB_LABEL "l.layout = ?4 AND l.instance = CAST(l.instance AS INTEGER) || ''"
+
+void summary_note_jobs(struct db *db, u32 set, s64 run, s64 job_layout, double first, double last)
+{
+	const struct db_value *of_run = DB_VALUES(DB_INT(run), DB_REAL(first), DB_REAL(last));
+	const struct db_value *of_rows = DB_VALUES(DB_INT(run), DB_REAL(first), DB_REAL(last),
+						   DB_INT(job_layout));
+
+	if (db_run(db, set, "SELECT job_id != 0 FROM _runs_# WHERE id = ?", DB_INT(run))) {
+		db_finish(
+			db,
+			db_bind(db, set,
+				"INSERT INTO job_nodes SELECT r.job_id, n.node, ?2, ?3 FROM" RUN_AND_NODE
+					WIDEN_SEEN,
+				of_run));
+		db_finish(db, db_bind(db, set,
+				      "INSERT INTO jobs (job_id, first_seen, last_seen) "
+				      "SELECT job_id, ?2, ?3 FROM _runs_# WHERE id = ?1" WIDEN_SEEN,
+				      of_run));
+	}
+	if (!job_layout)
+		return;
+	db_finish(db, db_bind(db, set,
+			      "INSERT INTO job_nodes SELECT l.instance, n.node, ?2, ?3 "
+			      "FROM _labels l," RUN_AND_NODE " AND " IS_JOB_LABEL WIDEN_SEEN,
+			      of_rows));
+	db_finish(db,
+		  db_bind(db, set,
+			  "INSERT INTO jobs (job_id, first_seen, last_seen) "
+			  "SELECT l.instance, ?2, ?3 FROM _labels l WHERE " IS_JOB_LABEL WIDEN_SEEN,
+			  of_rows));
+}
+
+void summary_note_owners(struct db *db, const struct schema *schema,
+			 const struct kmetric_sample *sample, u64 *seen)
+{
+	const struct row_shape *shape = &schema->shape;
+	u64 hash = 0;
+	u32 m = 0;
+
+	while (m < shape->nr_numbers && strcmp(schema->metrics[m].name, "uid"))
+		m++;
+	if (m == shape->nr_numbers)
+		return;
+	for (u32 i = 0; i < sample->nr_rows; i++) {
+		const char *row = sample_row(shape, sample, i);
+
+		if (!row_is_missing(shape, row, m))
+			hash = XXH3_64bits_withSeed(row, shape->label_size,
+						    hash + row_numbers(shape, row)[m] + 1);
+	}
+	if (hash == *seen)
+		return;
+	*seen = hash;
+	for (u32 i = 0; i < sample->nr_rows; i++) {
+		const char *row = sample_row(shape, sample, i);
+
+		if (!row_is_missing(shape, row, m))
+			db_run(db, 0, "UPDATE jobs SET uid = ? WHERE job_id = ?",
+			       DB_INT(row_numbers(shape, row)[m]),
+			       db_field(row, shape->label_size));
+	}
+}
+
+/* Imported runs have no incarnation, and so no cursor. */
+static void move_cursor(struct db *db, u32 set, s64 sample)
+{
+	db_run(db, set,
+	       "INSERT INTO _cursors SELECT n.node, "
+	       "  ifnull(r.app_set, (SELECT name FROM _sets WHERE id = #)), r.incarnation, "
+	       "  s.generation, CAST(round(s.time * 1e6) AS INTEGER) * 1000 + s.rest_ns, s.id, ?2 "
+	       "FROM _samples_# s JOIN _runs_# r ON r.id = s.run JOIN nodes n ON n.id = s.node "
+	       "WHERE s.id = ?1 AND r.incarnation NOT NULL "
+	       "ON CONFLICT DO UPDATE SET generation = excluded.generation, "
+	       "  tick_ns = excluded.tick_ns, sample = ?1, written = ?2 WHERE ?1 > ifnull(sample, 0)",
+	       DB_INT(sample), DB_INT(time(NULL)));
+}
+
+static u64 settle_set(struct db *db, u32 set, s64 settled, bool is_job_set)
+{
+	sqlite3_stmt *runs = db_query(db, set,
+				      "SELECT run, max(id), min(time), max(time), node, layout "
+				      "FROM _samples_# WHERE id > ? GROUP BY run",
+				      DB_INT(settled));
+	u64 nr_runs = 0;
+
+	for (; db_next(db, runs); nr_runs++) {
+		double first = sqlite3_column_double(runs, 2),
+		       last = sqlite3_column_double(runs, 3);
+
+		move_cursor(db, set, sqlite3_column_int64(runs, 1));
+		db_run(db, 0,
+		       "UPDATE nodes SET first_seen = min(first_seen, ?2), last_seen = max(last_seen, ?3) "
+		       "WHERE id = ?1 AND (?2 < first_seen OR ?3 > last_seen)",
+		       DB_INT(sqlite3_column_int64(runs, 4)), DB_REAL(first), DB_REAL(last));
+		summary_note_jobs(db, set, sqlite3_column_int64(runs, 0),
+				  is_job_set ? sqlite3_column_int64(runs, 5) : 0, first, last);
+	}
+	return nr_runs;
+}
+
+u64 summary_settle(struct db *db)
+{
+	sqlite3_stmt *sets = db_query(
+		db, 0, "SELECT id, settled, name = 'job' FROM _sets WHERE settled < last_sample");
+	u64 nr_runs = 0;
+
+	while (db_next(db, sets))
+		nr_runs += settle_set(db, sqlite3_column_int(sets, 0),
+				      sqlite3_column_int64(sets, 1), sqlite3_column_int(sets, 2));
+	db_run(db, 0, "UPDATE _sets SET settled = last_sample WHERE settled < last_sample");
+	return nr_runs;
+}
+
+void summary_report_cursors(struct db *db, store_cursor_fn *report, void *context)
+{
+	sqlite3_stmt *stmt = db_query(
+		db, 0, "SELECT node, set_name, incarnation, generation, tick_ns FROM _cursors");
+
+	while (db_next(db, stmt))
+		report(&(struct store_cursor){ .node = db_column_text(stmt, 0),
+					       .set = db_column_text(stmt, 1),
+					       .incarnation = sqlite3_column_int64(stmt, 2),
+					       .generation = sqlite3_column_int64(stmt, 3),
+					       .tick_ns = sqlite3_column_int64(stmt, 4) },
+		       context);
+}
+
+/* A node that came up with its clock far behind has old ticks in a cursor that is in use. */
+void summary_prune_cursors(struct db *db)
+{
+	db_run(db, 0,
+	       "DELETE FROM _cursors WHERE written < ?2 AND (node, set_name, incarnation) IN ("
+	       "  SELECT node, set_name, incarnation FROM ("
+	       "    SELECT *, max(tick_ns) OVER (PARTITION BY node, set_name) AS newest FROM _cursors)"
+	       "  WHERE tick_ns < newest - ?1)",
+	       DB_INT(STORE_CURSOR_KEEP_NS),
+	       DB_INT(time(NULL) - STORE_CURSOR_KEEP_NS / NSEC_PER_SEC));
+}
+
+void summary_add_cursor(struct db *db, const struct store_cursor *cursor)
+{
+	db_run(db, 0, "INSERT OR IGNORE INTO _cursors VALUES (?, ?, ?, ?, ?, NULL, ?)",
+	       DB_TEXT(cursor->node), DB_TEXT(cursor->set), DB_INT(cursor->incarnation),
+	       DB_INT(cursor->generation), DB_INT(cursor->tick_ns),
+	       DB_INT(cursor->tick_ns / NSEC_PER_SEC));
+}
