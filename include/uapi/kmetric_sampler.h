@@ -58,6 +58,13 @@ struct mset_spec {
 /* Usually takes milliseconds or more, and so gets a thread of its own from the start. */
 #define SAMPLER_SLOW (1U << 1)
 
+/* How the end of a file is known. The first two save a system call. */
+enum sampler_read_mode {
+	SAMPLER_READ_WHOLE, /* one read gives all: sysfs, ordinary files, most of /proc */
+	SAMPLER_READ_LINES, /* a read gives up to a page of lines, each below 512 bytes */
+	SAMPLER_READ_TO_END,
+};
+
 /* A key of the sampler's section in the config file. */
 struct sampler_option {
 	const char *name;
@@ -69,7 +76,8 @@ struct sampler_ops {
 	const char *origin; /* where the values come from, in a few words, for the manual */
 	__u32 source;	    /* enum kmetric_source; 0 means KMETRIC_SOURCE_FILE */
 	__u32 flags;	    /* SAMPLER_* */
-	__u64 interval_ns;  /* optional: by default it runs no more often than this */
+	/* Optional: its default where the common interval is 1 s. It shrinks with a shorter one. */
+	__u64 interval_ns;
 	size_t state_size;
 	struct mset_spec set;
 	const struct sampler_option *options; /* optional; ends with a NULL name */
@@ -89,6 +97,9 @@ struct sampler_ops {
 	int (*event)(struct sampler *sampler, struct mset *set);
 	/* Optional. Turns the text of a source into values, with no I/O. Fuzzers call it too. */
 	int (*parse)(struct mset *set, const char *text);
+	/* In place of sample(), for a sampler of one file: its text goes to parse() on each tick. */
+	const char *path;
+	enum sampler_read_mode read_mode;
 };
 
 /* A plugin is a shared object with this line: SAMPLER_PLUGIN(my_ops); */
@@ -116,13 +127,6 @@ void sampler_watch(struct sampler *sampler, int fd);
 /*
  * FILES. Paths have no leading slash, "proc/meminfo", and are taken under the collector's --root.
  */
-
-/* How the end of a file is known. The first two save a system call. */
-enum sampler_read_mode {
-	SAMPLER_READ_WHOLE, /* one read gives all: sysfs, ordinary files, most of /proc */
-	SAMPLER_READ_LINES, /* a read gives up to a page of lines, each below 512 bytes */
-	SAMPLER_READ_TO_END,
-};
 
 /* Names a file. It is opened at its first read, and lasts until it is closed or stop() ends. */
 SAMPLER_PRINTF(3)

@@ -25,6 +25,9 @@
  */
 #define SAMPLER_COMPANION (1U << 17)
 
+/* The default interval of sources that cost much and change slowly. */
+#define SAMPLER_RELAXED_NS 10000000000ULL
+
 #define MSET_SPEC(table, label) \
 	{ .metrics = (table), .nr_metrics = ARRAY_SIZE(table), .label_size = (label) }
 
@@ -42,6 +45,9 @@ void sampler_set_passive(struct sampler *sampler);
  * It is KMETRIC_JOB_UNKNOWN again once the sampler stops.
  */
 void sampler_set_job(struct sampler *sampler, u64 job_id);
+
+/* sampler_read(), then ops->parse(). Either failure leaves its reason. */
+int sampler_parse(struct sampler_file *file, struct mset *set);
 
 /* Withdraws the newest row. */
 void mset_drop_row(struct mset *set);

@@ -1,0 +1,414 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "collector/collector.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "collector/source.h"
+#include "lib/xalloc.h"
+
+#define CLAMP(value, low, high) MIN(MAX(value, low), high)
+
+#define RESCAN_TICKS  10
+#define MIN_RESCAN_NS (200 * NSEC_PER_MSEC)
+#define MAX_RESCAN_NS (60 * NSEC_PER_SEC)
+#define MIN_GRACE_NS  (2 * NSEC_PER_MSEC)
+#define MAX_GRACE_NS  (20 * NSEC_PER_MSEC)
+
+struct supervisor *collector_find(const struct collector *collector, const char *name)
+{
+	struct supervisor *supervisor;
+
+	TAILQ_FOREACH(supervisor, &collector->supervisors, link)
+		if (!strcmp(supervisor->name, name))
+			break;
+	return supervisor;
+}
+
+void collector_adopt(struct collector *collector, struct plan *plan)
+{
+	struct supervisor *supervisor = collector_find(collector, plan->name);
+
+	if (!supervisor) {
+		supervisor = supervisor_new(collector, plan->name);
+		TAILQ_INSERT_TAIL(&collector->supervisors, supervisor, link);
+	}
+	supervisor->is_listed = true;
+	supervisor_set_plan(supervisor, plan);
+}
+
+void collector_retime(struct collector *collector)
+{
+	const struct settings *settings = &collector->settings;
+	struct module *module = &collector->publisher.module;
+	bool has_module = publisher_has_module(&collector->publisher);
+	struct supervisor *supervisor;
+	u64 shortest;
+
+	if (has_module)
+		module_refresh(module);
+	collector->interval_ns = time_or(settings->interval_ns,
+					 has_module ? module->info.interval_ns : NSEC_PER_SEC);
+	collector->offset_ns = time_or(settings->offset_ns, module->info.offset_ns) %
+			       collector->interval_ns;
+	collector->rescan_ns = CLAMP(RESCAN_TICKS * collector->interval_ns, MIN_RESCAN_NS,
+				     MAX_RESCAN_NS);
+	shortest = collector->interval_ns;
+	TAILQ_FOREACH(supervisor, &collector->supervisors, link) {
+		supervisor_retime(supervisor);
+		if (supervisor->plan.enabled)
+			shortest = MIN(shortest, supervisor->interval_ns);
+	}
+	collector->grace_ns = CLAMP(shortest / 4, MIN_GRACE_NS, MAX_GRACE_NS);
+	/* The module tells nobody of its tick. The collector's own calls exporter_notify(). */
+	if (has_module || collector->offset_ns)
+		exporter_set_lag(collector->exporter,
+				 collector->offset_ns + MIN(shortest / 4, MAX_GRACE_NS));
+	else
+		exporter_set_lag(collector->exporter, 0);
+	collector->has_work = true;
+}
+
+static void collector_apply(struct collector *collector)
+{
+	struct plan_list *list = &collector->settings.plans;
+	struct supervisor *supervisor;
+
+	collector_retime(collector);
+	TAILQ_FOREACH(supervisor, &collector->supervisors, link)
+		supervisor->is_listed = false;
+	for (u32 i = 0; i < list->count; i++)
+		collector_adopt(collector, &list->plans[i]);
+	plan_list_free(list);
+	TAILQ_FOREACH(supervisor, &collector->supervisors, link) {
+		if (!supervisor->is_listed) {
+			supervisor->plan.enabled = false;
+			supervisor_restart(supervisor);
+		}
+	}
+	collector_retime(collector);
+}
+
+int collector_reload(struct collector *collector, struct error *error)
+{
+	struct settings settings;
+	int err = settings_reload(&settings, &collector->settings, collector->argc, collector->argv,
+				  error);
+
+	if (err) {
+		log_error("%s; the old configuration stays", error->text);
+		return err;
+	}
+	settings_free(&collector->settings);
+	collector->settings = settings;
+	collector_apply(collector);
+	log_info("reloaded the configuration");
+	return 0;
+}
+
+static void collector_on_signal(evutil_socket_t fd, short what, void *arg)
+{
+	struct collector *collector = arg;
+	struct supervisor *supervisor;
+	struct signalfd_siginfo info;
+	struct error error;
+
+	(void)what;
+	if (read(fd, &info, sizeof(info)) != sizeof(info))
+		return;
+	if (info.ssi_signo == SIGHUP) {
+		collector_reload(collector, &error);
+		return;
+	}
+	collector->exiting = true;
+	TAILQ_FOREACH(supervisor, &collector->supervisors, link)
+		supervisor_restart(supervisor);
+}
+
+/* The timer is not read: setting it again clears it, and a step of the clock too. */
+static void collector_on_timer(evutil_socket_t fd, short what, void *arg)
+{
+	struct collector *collector = arg;
+	u64 now = collector_now(collector);
+	struct supervisor *supervisor;
+
+	(void)fd;
+	(void)what;
+	if (collector->tick_clock != CLOCK_REALTIME) {
+		u64 to_wall = clock_wall() - now;
+
+		/* Ticks stay evenly spaced unless the wall clock has really moved. */
+		if (llabs((s64)(to_wall - collector->to_wall_ns)) > (s64)collector->grace_ns)
+			collector->to_wall_ns = to_wall;
+	}
+	TAILQ_FOREACH(supervisor, &collector->supervisors, link)
+		supervisor_tick(supervisor, now, collector->to_wall_ns);
+	collector->timer_at = 0;
+	collector->has_work = true;
+}
+
+/* Sets the timer for the next tick. With nothing to wait for, the process has no timer at all. */
+static void collector_prepare_sleep(struct collector *collector, u64 next_expiry)
+{
+	u64 now = collector_now(collector), mono = clock_mono();
+	struct supervisor *supervisor;
+	u64 next = TICK_NEVER;
+
+	TAILQ_FOREACH(supervisor, &collector->supervisors, link)
+		next = MIN(next, supervisor->next_tick);
+	runner_expect(collector->runner,
+		      next == TICK_NEVER ? RUNNER_NEVER :
+					   mono + (MAX(next, now) - now) + collector->grace_ns);
+	if (next == TICK_NEVER && next_expiry != LAYOUT_NEVER)
+		next = now + (MAX(next_expiry, mono) - mono);
+	if (next != collector->timer_at) {
+		struct itimerspec spec = { .it_value = timespec_of(next == TICK_NEVER ? 0 : next) };
+		int flags = TFD_TIMER_ABSTIME | (next == TICK_NEVER ? 0 : TFD_TIMER_CANCEL_ON_SET);
+
+		collector->timer_at = next;
+		if (timerfd_settime(event_get_fd(collector->timer), flags, &spec, NULL))
+			event_active(collector->timer, EV_READ, 0);
+	}
+}
+
+static void free_fd_event(struct event *event)
+{
+	if (event) {
+		int fd = event_get_fd(event);
+
+		event_free(event);
+		close(fd);
+	}
+}
+
+/* A sampler that is still blocked keeps what it can reach, until the process ends. */
+static void collector_close(struct collector *collector)
+{
+	struct supervisor *supervisor, *next;
+
+	control_close(collector->control);
+	for (supervisor = TAILQ_FIRST(&collector->supervisors); supervisor; supervisor = next) {
+		next = TAILQ_NEXT(supervisor, link);
+		if (!supervisor->task) {
+			TAILQ_REMOVE(&collector->supervisors, supervisor, link);
+			supervisor_free(supervisor);
+		}
+	}
+	if (collector->exporter)
+		exporter_free(collector->exporter);
+	if (collector->publisher.private.region.base)
+		publisher_close(&collector->publisher);
+	free_fd_event(collector->timer);
+	free_fd_event(collector->signals);
+	if (collector->has_instance)
+		instance_release(&collector->instance);
+}
+
+static void collector_loop(void *context)
+{
+	struct collector *collector = context;
+	struct supervisor *supervisor;
+
+	for (;;) {
+		u64 next_expiry;
+
+		TAILQ_FOREACH(supervisor, &collector->supervisors, link)
+			if (!supervisor_advance(supervisor))
+				return;
+		if (collector->exiting) {
+			collector_close(collector);
+			exit(EXIT_SUCCESS);
+		}
+		next_expiry = publisher_expire(&collector->publisher, clock_mono());
+		if (collector->publisher.changed)
+			exporter_notify(collector->exporter);
+		collector->publisher.changed = false;
+		collector_prepare_sleep(collector, next_expiry);
+
+		collector->has_work = false;
+		while (!collector->has_work)
+			event_base_loop(collector->base, EVLOOP_ONCE);
+	}
+}
+
+static struct event *collector_watch(struct collector *collector, int fd, event_callback_fn call)
+{
+	struct event *event;
+
+	if (fd < 0)
+		return NULL;
+	event = event_new(collector->base, fd, EV_READ | EV_PERSIST, call, collector);
+	return event && !event_add(event, NULL) ? event : NULL;
+}
+
+/* Before any thread starts, so that all of them leave the signals to the loop. */
+static int collector_open_loop(struct collector *collector, struct error *error)
+{
+	sigset_t signals;
+
+	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+
+	collector->tick_clock = collector->settings.free_running ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+	if (collector->settings.free_running)
+		collector->phase_ns = collector_now(collector);
+	collector->base = event_base_new();
+	if (!collector->base)
+		return error_errno(error, "cannot make the event loop");
+	collector->signals = collector_watch(collector,
+					     signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
+					     collector_on_signal);
+	collector->timer = collector_watch(collector,
+					   timerfd_create(collector->tick_clock, TFD_CLOEXEC),
+					   collector_on_timer);
+	if (!collector->signals || !collector->timer)
+		return error_errno(error, "cannot make the event loop");
+	return runner_new(collector->base, collector_loop, collector, &collector->runner, error);
+}
+
+/* Samplers may keep half of the descriptors open. The rest are for connections. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	if (!setrlimit(RLIMIT_NOFILE, &limit))
+		source_limit_descriptors(MIN(limit.rlim_cur / 2, INT_MAX));
+}
+
+/* Why the module's region is not to be used, or NULL. */
+static const char *module_obstacle(const struct settings *settings)
+{
+	if (settings->region)
+		return "--region was given";
+	if (settings->root)
+		return "--root was given";
+	if (access(KMETRIC_DEVICE, F_OK))
+		return "the kmetric module is not loaded";
+	return geteuid() ? "only root can use the module" : NULL;
+}
+
+static int collector_open_regions(struct collector *collector, struct error *error)
+{
+	const struct settings *settings = &collector->settings;
+	struct publisher_config config = {
+		.node = settings->name,
+		.component_id = settings->component_id,
+		.use_module = !module_obstacle(settings),
+		.path = settings->region ? settings->region : collector->instance.region,
+		.size = settings->region_size,
+		.history = settings->history,
+	};
+
+	return publisher_open(&collector->publisher, &config, error);
+}
+
+static int collector_open_exporter(struct collector *collector, struct error *error)
+{
+	const struct settings *settings = &collector->settings;
+	struct exporter_config config = {
+		.region = publisher_region(&collector->publisher),
+		.private_region = &collector->publisher.private.region,
+		.whole = publisher_has_module(&collector->publisher),
+		.key = settings->key ? &collector->key : NULL,
+		.rdma = settings->rdma,
+	};
+	int err;
+
+	collector->exporter = exporter_new(collector->base, &config);
+	err = exporter_listen(collector->exporter, settings->listen, COLLECTOR_PORT, error);
+	for (u32 i = 0; !err && i < settings->dial.count; i++)
+		err = exporter_dial(collector->exporter, settings->dial.items[i], error);
+	return err;
+}
+
+int collector_check(struct collector *collector, struct error *error)
+{
+	const struct settings *settings = &collector->settings;
+
+	return settings->key ? key_load(&collector->key, settings->key, error) : 0;
+}
+
+static int collector_open(struct collector *collector, struct error *error)
+{
+	const struct settings *settings = &collector->settings;
+	const char *root = settings->root ? settings->root : "/";
+	int err = collector_check(collector, error);
+
+	collector->root = xasprintf("%s%s", root, root[strlen(root) - 1] == '/' ? "" : "/");
+	raise_file_limit();
+	if (!err && (!settings->region || !settings->control)) {
+		err = instance_claim(&collector->instance, ROLE_COLLECTOR, error);
+		collector->has_instance = !err;
+	}
+	if (!err)
+		err = collector_open_loop(collector, error);
+	if (!err)
+		err = collector_open_regions(collector, error);
+	if (!err)
+		err = collector_open_exporter(collector, error);
+	if (!err)
+		err = control_open(collector->base,
+				   settings->control ? settings->control :
+						       collector->instance.control,
+				   collector_commands, collector, &collector->control, error);
+	return err;
+}
+
+int collector_run(struct collector *collector, struct error *error)
+{
+	int err;
+
+	TAILQ_INIT(&collector->supervisors);
+	err = collector_open(collector, error);
+	if (err) {
+		collector_close(collector);
+		return err;
+	}
+	if (publisher_has_module(&collector->publisher))
+		log_info("using the module's region, " KMETRIC_DEVICE
+			 ", since the module is loaded");
+	else
+		log_info("using %sproc and region %s, since %s", collector->root,
+			 collector->publisher.own.path, module_obstacle(&collector->settings));
+	collector_apply(collector);
+	log_info("listening on %s", exporter_address(collector->exporter));
+	runner_start(collector->runner);
+}
+
+/* What sampler.h promises of the collector. */
+
+int sampler_module_fd(const struct sampler *sampler)
+{
+	return sampler->collector->publisher.module.fd;
+}
+
+struct event_base *sampler_event_base(const struct sampler *sampler)
+{
+	return sampler->collector->base;
+}
+
+struct layout *sampler_private_layout(const struct sampler *sampler, struct kmetric_ring_desc *desc)
+{
+	struct publisher *publisher = &sampler->collector->publisher;
+
+	*desc = publisher->common;
+	desc->flags = KMETRIC_RING_PRIVATE;
+	return &publisher->private.layout;
+}
+
+void sampler_notify(const struct sampler *sampler)
+{
+	sampler->collector->publisher.changed = true;
+	sampler->collector->has_work = true;
+}
