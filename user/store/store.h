@@ -78,12 +78,15 @@ struct store_config {
 /* The first member of each store's own state. */
 struct store {
 	const struct store_ops *ops;
+	const struct selection *selection; /* NULL: everything */
 };
 
 typedef void store_cursor_fn(const struct store_cursor *cursor, void *context);
 
 struct store_ops {
 	const char *kind;
+	/* Checks the options, and touches nothing. */
+	int (*check)(const char *target, const struct store_config *config, struct error *error);
 	int (*open)(const char *target, const struct store_config *config, struct store **out,
 		    struct error *error);
 	int (*cursors)(struct store *store, store_cursor_fn *report, void *context,
@@ -104,5 +107,14 @@ struct store_ops {
 /* Checks the kind and the options, and touches nothing. */
 int store_check(const struct store_config *config, struct error *error);
 int store_open(const struct store_config *config, struct store **out, struct error *error);
+
+/* Whether the store takes this series at all. Safe in any thread. */
+bool store_wants(const struct store *store, const char *node, const char *set);
+
+struct option_spec;
+
+/* For stores: fills @values from their options. On success, end with options_release(). */
+int store_settings(const struct store_config *config, const struct option_spec *table, void *values,
+		   struct error *error);
 
 #endif

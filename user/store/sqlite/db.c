@@ -72,7 +72,7 @@ static int take_role(struct db *db, struct error *error)
 	return err;
 }
 
-static bool is_empty(struct db *db)
+bool db_is_empty(struct db *db)
 {
 	return !db_run(db, 0, "PRAGMA application_id") && !db_run(db, 0, "PRAGMA user_version") &&
 	       !db_run(db, 0, "SELECT count(*) FROM sqlite_schema");
@@ -80,7 +80,7 @@ static bool is_empty(struct db *db)
 
 static int check_format(struct db *db, struct error *error)
 {
-	bool empty = is_empty(db);
+	bool empty = db_is_empty(db);
 	s64 id = db_run(db, 0, "PRAGMA application_id");
 	s64 version = db_run(db, 0, "PRAGMA user_version");
 
@@ -198,7 +198,7 @@ bool db_has_moved(const struct db *db)
 void db_begin(struct db *db)
 {
 	db_run(db, 0, "BEGIN IMMEDIATE");
-	if (is_empty(db))
+	if (db_is_empty(db))
 		format_create(db);
 }
 

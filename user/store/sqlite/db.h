@@ -56,6 +56,8 @@ void db_begin(struct db *db);
 void db_commit(struct db *db);
 void db_rollback(struct db *db);
 
+/* Whether the file has yet to see its first transaction. */
+bool db_is_empty(struct db *db);
 /* Whether the file was renamed or deleted since it was opened. */
 bool db_has_moved(const struct db *db);
 
