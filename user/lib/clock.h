@@ -35,6 +35,12 @@ static inline u64 clock_next_tick(u64 now, u64 interval, u64 offset)
 	return now + interval - (now + interval - offset % interval) % interval;
 }
 
+/* A tick more than a period away is from before the clock stepped back, and counts as due. */
+static inline bool clock_is_due(u64 tick, u64 period, u64 now)
+{
+	return now >= tick || tick - now > period;
+}
+
 static inline struct timespec timespec_of(u64 ns)
 {
 	return (struct timespec){ .tv_sec = ns / NSEC_PER_SEC, .tv_nsec = ns % NSEC_PER_SEC };

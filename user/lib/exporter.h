@@ -8,6 +8,9 @@
 
 #define COLLECTOR_PORT	10411
 #define AGGREGATOR_PORT 10412
+#define ACCEPT_PORT	10413 /* where an aggregator accepts producers that dial in */
+
+#define EXPORTER_MAX_PULLERS 512
 
 struct event_base;
 struct exporter;

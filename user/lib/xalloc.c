@@ -7,7 +7,7 @@
 
 #include "lib/log.h"
 
-static void *checked(void *ptr)
+void *xcheck(void *ptr)
 {
 	if (!ptr) {
 		log_error("out of memory");
@@ -18,17 +18,17 @@ static void *checked(void *ptr)
 
 void *xzalloc(size_t size)
 {
-	return checked(calloc(1, MAX(size, 1)));
+	return xcheck(calloc(1, MAX(size, 1)));
 }
 
 void *xrealloc(void *ptr, size_t count, size_t size)
 {
-	return checked(reallocarray(ptr, MAX(count, 1), size));
+	return xcheck(reallocarray(ptr, MAX(count, 1), size));
 }
 
 char *xstrdup(const char *text)
 {
-	return checked(strdup(text));
+	return xcheck(strdup(text));
 }
 
 char *xasprintf(const char *format, ...)
@@ -40,7 +40,7 @@ char *xasprintf(const char *format, ...)
 	if (vasprintf(&text, format, args) < 0)
 		text = NULL;
 	va_end(args);
-	return checked(text);
+	return xcheck(text);
 }
 
 void *xgrow(void *array, u32 *capacity, u32 count, size_t size)

@@ -9,6 +9,8 @@
 
 #include "lib/util.h"
 
+/* For what another library has allocated. */
+__attribute__((returns_nonnull)) void *xcheck(void *ptr);
 __attribute__((returns_nonnull)) void *xzalloc(size_t size);
 __attribute__((returns_nonnull)) void *xrealloc(void *ptr, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
