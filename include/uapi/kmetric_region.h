@@ -86,6 +86,8 @@
 
 /* The owner has left this region for good. A successor may be found under the same path. */
 #define KMETRIC_REGION_CLOSED (1U << 0)
+/* Its samples were taken elsewhere and arrive when they are pulled, so their age proves nothing. */
+#define KMETRIC_REGION_MIRROR (1U << 1)
 
 struct kmetric_region_header {
 	__u64 magic;

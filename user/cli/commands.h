@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The subcommands of kmetric. Each gets its own name as argv[0], and returns an exit code. */
+#ifndef KMETRIC_CLI_COMMANDS_H
+#define KMETRIC_CLI_COMMANDS_H
+
+int ctl_main(int argc, char **argv);
+int keygen_main(int argc, char **argv);
+int ls_main(int argc, char **argv);
+int simulate_main(int argc, char **argv);
+int status_main(int argc, char **argv);
+int top_main(int argc, char **argv);
+
+#endif
