@@ -13,11 +13,8 @@ void reading_free(struct reading *reading)
 int reading_find_row(const struct reading *reading, const char *label, size_t size, u32 hint)
 {
 	u32 nr_rows = reading->sample->nr_rows, label_size = reading->view.shape.label_size;
-	size_t length;
+	size_t length = strnlen(label, size);
 
-	if (!label)
-		return nr_rows ? 0 : -ENOENT;
-	length = strnlen(label, size);
 	for (u32 i = 0; i < nr_rows && length <= label_size; i++) {
 		u32 row = (hint + i) % nr_rows;
 		const char *candidate = reading_row(reading, row);

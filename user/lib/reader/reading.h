@@ -22,7 +22,7 @@ static inline const char *reading_row(const struct reading *reading, u32 row)
 	return sample_row(&reading->view.shape, reading->sample, row);
 }
 
-/* Both return -ENOENT for none. The search starts at @hint. NULL finds the first row. */
+/* Both return -ENOENT for none. The search starts at @hint. */
 int reading_find_row(const struct reading *reading, const char *label, size_t size, u32 hint);
 int reading_find_metric(const struct reading *reading, const char *name, u32 hint);
 

@@ -175,8 +175,7 @@ static bool is_stale(const struct source *source, const struct catalog_set *set,
 	    desc->flags & (KMETRIC_RING_STALE | KMETRIC_RING_RETIRED) ||
 	    desc->incarnation != reading->view.desc.incarnation)
 		return true;
-	/* An application publishes when it likes. */
-	return !source_is_mirror(source) && desc->source != KMETRIC_SOURCE_APP &&
+	return source_judges_by_age(source, desc) &&
 	       is_overdue(reading->sample->wall_ns, desc_max_age(desc));
 }
 

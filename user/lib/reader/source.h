@@ -55,6 +55,13 @@ bool source_is_mirror(const struct source *source);
 int source_read(struct source *source, const struct catalog_set *set, u64 back,
 		struct reading *reading);
 
+/* An aggregator pulls at its own pace, and an application publishes when it likes. */
+static inline bool source_judges_by_age(const struct source *source,
+					const struct kmetric_ring_desc *desc)
+{
+	return !source_is_mirror(source) && desc->source != KMETRIC_SOURCE_APP;
+}
+
 /* A sample is overdue at this age: the writer has missed three ticks, and then some. */
 static inline u64 desc_max_age(const struct kmetric_ring_desc *desc)
 {
