@@ -28,8 +28,8 @@ static inline struct kmetric_ring_desc writer_desc(const char *node, const char 
 		.source = KMETRIC_SOURCE_FILE,
 	};
 
-	name_copy(desc.node, sizeof(desc.node), node);
-	name_copy(desc.name, sizeof(desc.name), name);
+	snprintf(desc.node, sizeof(desc.node), "%s", node);
+	snprintf(desc.name, sizeof(desc.name), "%s", name);
 	return desc;
 }
 

@@ -134,7 +134,7 @@ static int add_sets(const struct server *server, struct node *node)
 	err = layout_open_set(&node->file.layout, &desc, server->metrics, 0, &node->sim);
 	if (err || !simulation->nr_cpus)
 		return err;
-	name_copy(desc.name, sizeof(desc.name), "cpu");
+	strncpy(desc.name, "cpu", sizeof(desc.name));
 	randombytes_buf(&desc.incarnation, sizeof(desc.incarnation));
 	desc.nr_metrics = NR_CPU_METRICS;
 	desc.label_size = CPU_LABEL_SIZE;

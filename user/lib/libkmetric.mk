@@ -40,3 +40,8 @@ $(B)/lib/pkgconfig/%.pc: $(READER)/kmetric.pc.in Makefile
 
 $(B)/include/kmetric.h: user/lib/kmetric.h
 	$(Q)install -D -m 644 $< $@
+
+# Linked as an application would be, so that the calls cross into the shared library.
+$(B)/bench/reader: $(B)/obj/tests/bench/reader.o $(B)/lib/libkmetric.so $(B)/obj/lib.a
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ -Wl,-rpath,'$$ORIGIN/../lib'
