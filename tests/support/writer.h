@@ -76,9 +76,4 @@ static inline void writer_publish(struct ring *ring, u64 base)
 	writer_commit(ring, sample, 1, clock_wall());
 }
 
-static inline void writer_mark_mirror(struct region_file *file)
-{
-	((struct kmetric_region_header *)file->layout.base)->flags |= KMETRIC_REGION_MIRROR;
-}
-
 #endif

@@ -74,11 +74,11 @@ static int tear_down(void **state)
 }
 
 /* Twice, for the slow path and the fast one. */
-#define assert_reads(result, expected)                                       \
-	for (int pass = 0; pass < 2; pass++) {                               \
-		uint64_t value = 0;                                          \
-		assert_int_equal(kmetric_get_u64(metric, &value), (result)); \
-		assert_int_equal(value, (expected));                         \
+#define assert_reads(result, expected)                                      \
+	for (int pass = 0; pass < 2; pass++) {                              \
+		uint64_t got_ = 0;                                          \
+		assert_int_equal(kmetric_get_u64(metric, &got_), (result)); \
+		assert_int_equal(got_, (expected));                         \
 	}
 
 static u64 cell(const struct kmetric_snapshot *snapshot, int row, const char *name)
@@ -180,7 +180,7 @@ TEST(missing_stale_and_zero_differ)
 	assert_int_equal(kmetric_snapshot_take(now), KMETRIC_STALE);
 	assert_int_equal(kmetric_get_age(set, &age), KMETRIC_STALE);
 	assert_true(age >= 4 * WRITER_INTERVAL_NS);
-	writer_mark_mirror(&file);
+	region_file_mark_mirror(&file);
 	assert_reads(0, 8);
 }
 
@@ -305,7 +305,7 @@ TEST(a_mirror_is_read_by_node)
 	struct kmetric_set_name *names;
 	char node[16];
 
-	writer_mark_mirror(&file);
+	region_file_mark_mirror(&file);
 	for (int i = 20; i > 0; i--) {
 		struct kmetric_ring_desc desc;
 

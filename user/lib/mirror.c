@@ -16,6 +16,8 @@ int mirror_open(struct mirror *mirror, const char *path, u64 size, bool keeps_sp
 
 	*mirror = (struct mirror){ .private.fd = -1, .keeps_span = keeps_span };
 	err = region_file_create(&mirror->public, path, 0644, size, max_rings, error);
+	if (!err)
+		region_file_mark_mirror(&mirror->public);
 	if (err || !path)
 		return err;
 	private_path = xasprintf("%s.private", path);

@@ -28,4 +28,10 @@ int region_file_create(struct region_file *file, const char *path, mode_t mode, 
 /* Marks the region closed, and removes its file. */
 void region_file_destroy(struct region_file *file);
 
+static inline void region_file_mark_mirror(struct region_file *file)
+{
+	env_store(((struct kmetric_region_header *)file->layout.base)->flags,
+		  KMETRIC_REGION_MIRROR);
+}
+
 #endif
