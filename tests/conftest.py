@@ -8,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import guest  # noqa: E402 (its assertions are rewritten only from here on)
+from support import daemons, guest  # noqa: E402 (its assertions are rewritten only from here on)
 
 GUEST_TESTS = Path(__file__).parent / "guest"
 
@@ -36,3 +36,11 @@ def pytest_runtest_makereport(item):
 @pytest.hookimpl(hookwrapper=True)
 def pytest_make_collect_report(collector):
     forbid_skip(collector, (yield).get_result())
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """Daemons on loopback: see support/daemons.py."""
+    lab = daemons.Lab(tmp_path)
+    yield lab
+    lab.close()
