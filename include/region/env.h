@@ -20,6 +20,7 @@
 #define env_store(place, value)	  WRITE_ONCE(place, value)
 /* smp_wmb() would order stores for CPUs only, and network adapters read the region too. */
 #define env_wmb() dma_wmb()
+#define env_rmb() smp_rmb()
 
 #else
 
@@ -43,6 +44,7 @@ typedef __s64 s64;
 #define env_load(place)		  __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define env_store(place, value)	  __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 #define env_wmb()		  __atomic_thread_fence(__ATOMIC_RELEASE)
+#define env_rmb()		  __atomic_thread_fence(__ATOMIC_ACQUIRE)
 
 #endif
 
