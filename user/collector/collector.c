@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "collector/source.h"
+#include "lib/dialer.h"
+#include "lib/net.h"
 #include "lib/xalloc.h"
 
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
@@ -335,8 +337,23 @@ static int collector_open_exporter(struct collector *collector, struct error *er
 int collector_check(struct collector *collector, struct error *error)
 {
 	const struct settings *settings = &collector->settings;
+	char host[NET_HOST_SIZE];
+	union net_address address;
+	u16 port;
 
-	return settings->key ? key_load(&collector->key, settings->key, error) : 0;
+	if (settings->key && key_load(&collector->key, settings->key, error))
+		return -EINVAL;
+	if (net_split(settings->listen, COLLECTOR_PORT, host, &port, error) ||
+	    net_resolve(host, port, false, &address, 1, error) < 0)
+		return error_set(error, -EINVAL, "cannot listen on %s: %s", settings->listen,
+				 error->text);
+	for (u32 i = 0; i < settings->dial.count; i++)
+		if (dialer_check(settings->dial.items[i], error))
+			return -EINVAL;
+	if (!settings->key && (settings->dial.count || !net_is_loopback(&address)))
+		return error_set(error, -EACCES, "%s needs --key (see kmetric keygen)",
+				 settings->dial.count ? "dialling" : "listening beyond loopback");
+	return 0;
 }
 
 static int collector_open(struct collector *collector, struct error *error)

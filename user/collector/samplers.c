@@ -9,11 +9,26 @@ const struct sampler_ops *const builtin_samplers[] = {
 	&kstat_sampler, /* right after cpu, so that they share one read of /proc/stat */
 	&loadavg_sampler,
 	&netdev_sampler,
+	&diskstats_sampler,
+	&nfs_sampler,
+	&lnet_sampler,
+	&lustre_sampler,
 	&numa_sampler,
+	&pressure_sampler,
+	&nfsmount_sampler,
+	&nfsd_sampler,
+	&rapl_sampler,
+	&pm_counters_sampler,
+	&gpcdr_sampler,
+	&slingshot_sampler,
+	&infiniband_sampler,
+	&interrupts_sampler,
+	&hwmon_sampler,
 	NULL,
 };
 
 const struct sampler_ops *const sampler_templates[] = {
+	&files_sampler,
 	NULL,
 };
 /* clang-format on */

@@ -6,11 +6,26 @@
 #include "collector/sampler.h"
 
 extern const struct sampler_ops cpu_sampler;
+extern const struct sampler_ops diskstats_sampler;
+extern const struct sampler_ops files_sampler;
+extern const struct sampler_ops gpcdr_sampler;
+extern const struct sampler_ops hwmon_sampler;
+extern const struct sampler_ops infiniband_sampler;
+extern const struct sampler_ops interrupts_sampler;
 extern const struct sampler_ops kstat_sampler;
+extern const struct sampler_ops lnet_sampler;
 extern const struct sampler_ops loadavg_sampler;
+extern const struct sampler_ops lustre_sampler;
 extern const struct sampler_ops meminfo_sampler;
 extern const struct sampler_ops netdev_sampler;
+extern const struct sampler_ops nfs_sampler;
+extern const struct sampler_ops nfsd_sampler;
+extern const struct sampler_ops nfsmount_sampler;
 extern const struct sampler_ops numa_sampler;
+extern const struct sampler_ops pm_counters_sampler;
+extern const struct sampler_ops pressure_sampler;
+extern const struct sampler_ops rapl_sampler;
+extern const struct sampler_ops slingshot_sampler;
 extern const struct sampler_ops vmstat_sampler;
 
 /*

@@ -37,6 +37,16 @@ bool scan_f64(const char **p, double *value)
 	return valid && *p == at;
 }
 
+bool scan_copy_line(char *out, size_t size, const char *text)
+{
+	size_t length = text ? MIN(strcspn(text, "\r\n"), size - 1) : 0;
+
+	if (length)
+		memcpy(out, text, length);
+	out[length] = 0;
+	return length;
+}
+
 int scan_add_metric(struct mset *set, const char *name, size_t length,
 		    struct kmetric_metric_desc like)
 {

@@ -57,6 +57,14 @@ static inline bool word_is(const char *word, size_t length, const char *name)
 	return !strncmp(word, name, length) && !name[length];
 }
 
+/* What follows the last slash. */
+static inline const char *path_leaf(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
 /* Reads decimal digits. False if there is none, or if they pass 64 bits. */
 static inline bool scan_digits(const char **p, u64 *out)
 {
@@ -97,6 +105,8 @@ static inline bool scan_metric(const char **p, struct mset *set, u32 metric)
 u32 scan_metrics(const char **p, struct mset *set, u32 first, u32 count);
 /* Like scan_u64(), for a number such as -12.5. */
 bool scan_f64(const char **p, double *value);
+/* Copies the first line of @text, which may be NULL, cut to fit. False if that is empty. */
+bool scan_copy_line(char *out, size_t size, const char *text);
 /* Adds a metric whose name is not NUL-terminated. Fails as mset_add() does. */
 int scan_add_metric(struct mset *set, const char *name, size_t length,
 		    struct kmetric_metric_desc like);

@@ -102,25 +102,33 @@ void source_close_all(struct sampler *sampler)
  * These report a source that has gone. An ordinary file may be replaced unseen and would keep its
  * file system busy, and a file in debugfs would keep its module from being unloaded.
  */
-static bool can_stay_open(int fd)
+static bool can_stay_open(long type)
 {
-	struct statfs fs;
+	return type == PROC_SUPER_MAGIC || type == SYSFS_MAGIC || type == CGROUP_SUPER_MAGIC ||
+	       type == CGROUP2_SUPER_MAGIC;
+}
 
-	return fd < descriptor_limit && !fstatfs(fd, &fs) &&
-	       (fs.f_type == PROC_SUPER_MAGIC || fs.f_type == SYSFS_MAGIC ||
-		fs.f_type == CGROUP_SUPER_MAGIC || fs.f_type == CGROUP2_SUPER_MAGIC);
+static int file_open(struct sampler_file *file)
+{
+	struct statfs fs = { 0 };
+
+	file->fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (file->fd < 0)
+		return -errno;
+	if (file->reopens)
+		return 0;
+	fstatfs(file->fd, &fs);
+	file->reopens = file->fd >= descriptor_limit || !can_stay_open(fs.f_type);
+	return 0;
 }
 
 static int file_fill_buffer(struct sampler_file *file)
 {
+	int err = file->fd < 0 ? file_open(file) : 0;
 	size_t length = 0;
 
-	if (file->fd < 0) {
-		file->fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-		if (file->fd < 0)
-			return -errno;
-		file->reopens = file->reopens || !can_stay_open(file->fd);
-	}
+	if (err)
+		return err;
 	for (;;) {
 		size_t room;
 		ssize_t got;

@@ -6,7 +6,7 @@
 
 #include "collector/samplers.h"
 #include "collector/scan.h"
-#include "lib/xalloc.h"
+#include "collector/vector.h"
 
 #define NODE_PATH "sys/devices/system/node/"
 
@@ -29,7 +29,7 @@ static int meminfo_parse(struct mset *set, const char *text)
 
 const struct sampler_ops meminfo_sampler = {
 	.name = "meminfo",
-	.origin = "/proc/meminfo",
+	.origin = "the module, else /proc/meminfo",
 	.set = MSET_SPEC(meminfo_metrics, 0),
 	.path = "proc/meminfo",
 	.parse = meminfo_parse,
@@ -55,7 +55,7 @@ static int vmstat_parse(struct mset *set, const char *text)
 
 const struct sampler_ops vmstat_sampler = {
 	.name = "vmstat",
-	.origin = "/proc/vmstat",
+	.origin = "the module, else /proc/vmstat",
 	.path = "proc/vmstat",
 	.read_mode = SAMPLER_READ_LINES,
 	.parse = vmstat_parse,
@@ -68,9 +68,7 @@ struct numa_node {
 };
 
 struct numa {
-	struct numa_node *nodes;
-	u32 nr_nodes;
-	u32 capacity;
+	VECTOR(struct numa_node) nodes;
 };
 
 static int numa_start(struct sampler *sampler, struct mset *set)
@@ -79,15 +77,13 @@ static int numa_start(struct sampler *sampler, struct mset *set)
 
 	(void)set;
 	for (char *const *path = sampler_find(sampler, NODE_PATH "node[0-9]*"); *path; path++) {
-		numa->nodes = xgrow(numa->nodes, &numa->capacity, numa->nr_nodes + 1,
-				    sizeof(*numa->nodes));
-		numa->nodes[numa->nr_nodes++] = (struct numa_node){
-			.label = *path + strlen(NODE_PATH),
-			.meminfo = sampler_file(sampler, SAMPLER_READ_WHOLE, "%s/meminfo", *path),
-			.numastat = sampler_file(sampler, SAMPLER_READ_WHOLE, "%s/numastat", *path),
-		};
+		struct numa_node *node = vector_add(&numa->nodes);
+
+		node->label = *path + strlen(NODE_PATH);
+		node->meminfo = sampler_file(sampler, SAMPLER_READ_WHOLE, "%s/meminfo", *path);
+		node->numastat = sampler_file(sampler, SAMPLER_READ_WHOLE, "%s/numastat", *path);
 	}
-	return numa->nr_nodes ? 0 : sampler_fail(sampler, -ENOENT, "no NUMA node in /" NODE_PATH);
+	return numa->nodes.count ? 0 : sampler_fail(sampler, -ENOENT, "no node in /" NODE_PATH);
 }
 
 /* A node's meminfo has "Node 0" before each name, and its numastat has not. */
@@ -102,7 +98,7 @@ static int numa_sample(struct sampler *sampler, struct mset *set)
 {
 	struct numa *numa = sampler_state(sampler);
 
-	for (struct numa_node *node = numa->nodes; node < numa->nodes + numa->nr_nodes; node++) {
+	vector_each(node, &numa->nodes) {
 		mset_row(set, node->label, strlen(node->label));
 		sampler_parse(node->meminfo, set);
 		sampler_parse(node->numastat, set);
@@ -114,7 +110,7 @@ static void numa_stop(struct sampler *sampler)
 {
 	struct numa *numa = sampler_state(sampler);
 
-	free(numa->nodes);
+	free(numa->nodes.items);
 }
 
 const struct sampler_ops numa_sampler = {
