@@ -84,7 +84,7 @@ static void hwmon_add(struct sampler *sampler, const char *folder, const char *c
 		return;
 	if (!scan_copy_line(name, sizeof(name),
 			    sampler_read_path(sampler, "%s/%s_label", folder, stem)))
-		name_copy(name, sizeof(name), stem);
+		stpcpy(name, stem);
 	/* Reading a core's sensor interrupts that core. The package's one tells the hottest. */
 	if (strstr(chip, "coretemp") == chip && strstr(name, "Core ") == name)
 		return;
