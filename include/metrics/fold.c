@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <metrics/fold.h>
 
-#define KEY_LABEL_SIZE 24
-#define LONG_BITS      (8 * sizeof(long))
+#define LONG_BITS (8 * sizeof(long))
 
 bool fold_is_valid(const struct fold *fold)
 {
@@ -21,8 +20,8 @@ bool fold_is_valid(const struct fold *fold)
 u32 fold_label_size(const struct fold *fold)
 {
 	if (fold->mode == KMETRIC_FOLD_KEYED)
-		return KEY_LABEL_SIZE;
-	return fold->mode == KMETRIC_FOLD_PER_CPU ? sizeof(cpu_label(0)) : 0;
+		return FOLD_KEY_LABEL_SIZE;
+	return fold->mode == KMETRIC_FOLD_PER_CPU ? FOLD_CPU_LABEL_SIZE : 0;
 }
 
 static void fold_copy(const struct row_shape *shape, char *row, const u64 *values)
@@ -74,12 +73,12 @@ static u32 fold_per_cpu(const struct fold *fold, const struct row_shape *shape, 
 
 static void key_label(char *label, u64 key)
 {
-	char digits[2 * KEY_LABEL_SIZE] = {};
-	char *first = digits + KEY_LABEL_SIZE;
+	char digits[2 * FOLD_KEY_LABEL_SIZE] = {};
+	char *first = digits + FOLD_KEY_LABEL_SIZE;
 
 	for (; key; key /= 10)
 		*--first = '0' + key % 10;
-	memcpy(label, first, KEY_LABEL_SIZE);
+	memcpy(label, first, FOLD_KEY_LABEL_SIZE);
 }
 
 /* A program that gives a row to another key clears the key first, and sets the new one last. */

@@ -6,6 +6,9 @@
 #include <region/format.h>
 #include <uapi/kmetric_ioctl.h>
 
+#define FOLD_CPU_LABEL_SIZE 8
+#define FOLD_KEY_LABEL_SIZE 24
+
 struct fold {
 	const u64 *array; /* written meanwhile, by any CPU */
 	u32 nr_rows;

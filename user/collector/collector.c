@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "collector/source.h"
+#include "collector/bpf/pins.h"
 #include "lib/dialer.h"
 #include "lib/net.h"
 #include "lib/xalloc.h"
@@ -75,6 +76,13 @@ void collector_retime(struct collector *collector)
 	collector->has_work = true;
 }
 
+static bool collector_wants(const char *name, void *arg)
+{
+	const struct supervisor *supervisor = collector_find(arg, name);
+
+	return supervisor && supervisor->plan.enabled;
+}
+
 static void collector_apply(struct collector *collector)
 {
 	struct plan_list *list = &collector->settings.plans;
@@ -92,6 +100,7 @@ static void collector_apply(struct collector *collector)
 			supervisor_restart(supervisor);
 		}
 	}
+	pins_sweep(collector_wants, collector);
 	collector_retime(collector);
 }
 

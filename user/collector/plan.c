@@ -193,7 +193,7 @@ static int plan_resolve(struct plan *plan, const char *name, const char *plugin,
 	if (!plan->ops)
 		return error_set(
 			error, -EINVAL,
-			"no such sampler is built in, and it has no key \"files\" or \"plugin\"");
+			"no such sampler is built in, and it has no key \"files\", \"bpf\" or \"plugin\"");
 	return 0;
 }
 

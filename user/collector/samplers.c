@@ -24,11 +24,19 @@ const struct sampler_ops *const builtin_samplers[] = {
 	&infiniband_sampler,
 	&interrupts_sampler,
 	&hwmon_sampler,
+	&meminfo_probe,
+	&kstat_probe,
+	&sched_probe,
+	&runqlat_probe,
+	&blockio_probe,
+	&oom_probe,
+	&noise_probe,
 	NULL,
 };
 
 const struct sampler_ops *const sampler_templates[] = {
 	&files_sampler,
+	&site_probe,
 	NULL,
 };
 /* clang-format on */

@@ -28,6 +28,16 @@ extern const struct sampler_ops rapl_sampler;
 extern const struct sampler_ops slingshot_sampler;
 extern const struct sampler_ops vmstat_sampler;
 
+/* Those in bpf/. */
+extern const struct sampler_ops blockio_probe;
+extern const struct sampler_ops kstat_probe;
+extern const struct sampler_ops meminfo_probe;
+extern const struct sampler_ops noise_probe;
+extern const struct sampler_ops oom_probe;
+extern const struct sampler_ops runqlat_probe;
+extern const struct sampler_ops sched_probe;
+extern const struct sampler_ops site_probe;
+
 /*
  * Kinds of sampler that a section makes under a name of its own, by having the first of their
  * options. Ends with NULL.
