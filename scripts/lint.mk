@@ -5,7 +5,7 @@ CLANG_FORMAT ?= clang-format-19
 CLANG_TIDY   ?= clang-tidy-19
 LINT_KERNELS ?= 6.1 6.12
 
-lint_c       = $(shell find $(wildcard bpf include kmod tests user) -name '*.[ch]')
+lint_c       = $(shell find $(wildcard Documentation bpf include kmod tests user) -name '*.[ch]')
 lint_headers := $(shell find $(wildcard bpf include tests user) -name '*.h')
 # A shell script starts with a shebang or, if it is only sourced, has a name that ends in .sh.
 lint_shell   = $(shell find .ci scripts tests -type f -exec awk \
@@ -27,6 +27,9 @@ lint-shell:
 
 lint-python:
 	@/usr/bin/python3 -m flake8 --max-line-length 100 tests
+	@ruff=$$(scripts/setup ruff) && "$$ruff" check --quiet --no-cache --line-length 100 \
+		--select E,F,W,I,B,UP,ANN Documentation
+	@/usr/bin/python3 -m mypy --strict --no-error-summary --cache-dir $(B)/mypy Documentation
 
 # Kernel version tests are what a module outside the kernel's tree needs.
 lint-checkpatch:
@@ -37,7 +40,8 @@ lint-checkpatch:
 lint-sparse:
 	@for kernel in $(LINT_KERNELS); do scripts/kmod-build --check $$kernel >/dev/null || exit; done
 
-lint-tidy: $(TIDY_SRCS:%=$(B)/tidy/%.ok)
+lint-tidy: $(patsubst %,$(B)/tidy/%.ok,$(TIDY_SRCS) $(wildcard Documentation/examples/*.c))
+$(B)/tidy/Documentation/%: ALL_CPPFLAGS += -Iuser/lib
 
 $(B)/tidy/%.ok: % .clang-tidy $(lint_headers) | $(GENERATED)
 	@mkdir -p $(@D)

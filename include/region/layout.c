@@ -66,7 +66,8 @@ void layout_destroy(struct layout *layout)
 {
 	u32 i;
 
-	env_store(layout_header(layout)->flags, KMETRIC_REGION_CLOSED);
+	env_store(layout_header(layout)->flags,
+		  env_load(layout_header(layout)->flags) | KMETRIC_REGION_CLOSED);
 	for (i = 0; i < layout->nr_rings; i++)
 		env_free(layout->entries[i]);
 	env_free(layout->entries);

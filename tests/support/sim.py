@@ -30,5 +30,14 @@ def sim_row(node, generation, nr_metrics=194):
 
 
 def cpu_row(node, generation, cpu):
-    return {name: value(node, generation, 100000 + 50 * cpu + 2 * column)
-            for column, name in enumerate(CPU_COLUMNS)}
+    own = _mix(~(node << 32 | cpu) & MASK)
+    noise = _mix(own + generation & MASK) >> 56
+    time, busy = (_mix(node) >> 42) + generation, 64 + (own >> 59)
+    return dict.fromkeys(CPU_COLUMNS, 0) | {
+        "user": time * busy + noise % 2,
+        "system": time * 3 + noise % 3,
+        "idle": time * (97 - busy) + 3 - noise % 2 - noise % 3 // 2,
+        "iowait": (time + (own >> 48)) // 64,
+        "irq": (time + (own >> 48)) // 128,
+        "softirq": (time + (own >> 48)) // 16,
+    }

@@ -2,6 +2,7 @@
 /* libkmetric, against regions that the test writes. */
 #include "unit.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -265,8 +266,7 @@ TEST(handles_follow_a_restarted_writer)
 	assert_int_equal(kmetric_snapshot_change(now, before, 0, 0, &change), -ERANGE);
 
 	/* A killed owner leaves its file as it was, less the lock. */
-	close(file.fd);
-	file.fd = -1;
+	assert_ok(fcntl(file.fd, F_OFD_SETLK, &(struct flock){ .l_type = F_UNLCK }));
 	assert_ok(kmetric_refresh(km));
 	assert_reads(KMETRIC_STALE, 401);
 }
@@ -323,6 +323,8 @@ TEST(a_mirror_is_read_by_node)
 		assert_reads(0, i + 1);
 	}
 	free(names);
+	region_file_destroy(&file);
+	assert_int_equal(kmetric_get_set(km, "s", &set), -ENOENT);
 }
 
 static bool stop;
@@ -478,6 +480,7 @@ static int truncate_under_reader(void)
 	assert_true(kmetric_get_u64(metric, &value) < 0);
 	read_everything();
 	assert_int_equal(kmetric_refresh(km), -ENOEXEC);
+	unlink(path);
 	create(REGION_SIZE);
 	shape(numbered, NR_METRICS, 0);
 	writer_publish(&ring, 200);

@@ -48,10 +48,12 @@ const char *show_seconds(char out[SHOW_SIZE], double seconds)
 {
 	double size = fabs(seconds);
 
-	if (size < 0.9995)
+	if (size >= 0.5e-6 && size < 0.9995e-3)
+		snprintf(out, SHOW_SIZE, "%ldus", lround(seconds * 1e6));
+	else if (size < 0.9995)
 		snprintf(out, SHOW_SIZE, "%ldms", lround(seconds * 1000));
 	else if (size < 120)
-		snprintf(out, SHOW_SIZE, "%.1fs", seconds);
+		snprintf(out, SHOW_SIZE, "%gs", round(seconds * 10) / 10);
 	else if (size < 7200)
 		snprintf(out, SHOW_SIZE, "%.0fm", seconds / 60);
 	else

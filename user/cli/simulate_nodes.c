@@ -3,7 +3,6 @@
 #include "cli/simulate.h"
 
 #include <event2/event.h>
-#include <metrics/cpu.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -72,10 +71,7 @@ static void sample_cpus(const struct server *server, struct node *node,
 
 		memcpy(row, server->cpu_labels[cpu], CPU_LABEL_SIZE);
 		row_mark_all(&shape, row, false);
-		for (u32 column = 0; column < NR_CPU_METRICS; column++)
-			row_numbers(&shape, row)[column] = sim_value(node->number,
-								     node->cpu.generation + 1,
-								     SIM_CPU_METRIC(cpu, column));
+		sim_cpu_row(node->number, node->cpu.generation + 1, cpu, row_numbers(&shape, row));
 	}
 	ring_commit(&node->cpu, sample, node->cpu.max_rows, moment);
 }

@@ -9,10 +9,7 @@
 #ifndef KMETRIC_CLI_SIMULATE_VALUES_H
 #define KMETRIC_CLI_SIMULATE_VALUES_H
 
-#include <region/env.h>
-
-/* The metric number of a column in a row of the "cpu" set. All of them are counters. */
-#define SIM_CPU_METRIC(row, column) (100000 + 50 * (row) + 2 * (column))
+#include <metrics/cpu.h>
 
 static inline bool sim_is_counter(u32 metric)
 {
@@ -52,6 +49,21 @@ static inline u64 sim_value(u32 node, u64 generation, u32 metric)
 		return scale + (u64)((unsigned __int128)scale * (generation * 256 + noise) >> 18);
 	phase = (generation + (own >> 40)) % 512;
 	return scale + (scale * ((phase < 256 ? phase : 512 - phase) * 64 + noise) >> 16);
+}
+
+/* A row of the "cpu" set: about 100 cs a generation, mostly as user, after weeks of uptime. */
+static inline void sim_cpu_row(u32 node, u64 generation, u32 cpu, u64 numbers[NR_CPU_METRICS])
+{
+	u64 own = sim_mix(~((u64)node << 32 | cpu)), noise = sim_mix(own + generation) >> 56;
+	u64 time = (sim_mix(node) >> 42) + generation, busy = 64 + (own >> 59);
+
+	memset(numbers, 0, NR_CPU_METRICS * sizeof(*numbers));
+	numbers[CPU_TIME_USER] = time * busy + noise % 2;
+	numbers[CPU_TIME_SYSTEM] = time * 3 + noise % 3;
+	numbers[CPU_TIME_IDLE] = time * (97 - busy) + 3 - noise % 2 - noise % 3 / 2;
+	numbers[CPU_TIME_IOWAIT] = (time + (own >> 48)) / 64;
+	numbers[CPU_TIME_IRQ] = (time + (own >> 48)) / 128;
+	numbers[CPU_TIME_SOFTIRQ] = (time + (own >> 48)) / 16;
 }
 
 #endif

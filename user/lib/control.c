@@ -71,7 +71,7 @@ static json_t *list_commands(const struct control_command *command)
 	for (; command->name; command++) {
 		char *usage = usage_of(command);
 
-		json_array_append_new(lines, json_sprintf("%-38s  %s", usage,
+		json_array_append_new(lines, json_sprintf("%-40s  %s", usage,
 							  command->help ? command->help : ""));
 		free(usage);
 	}
