@@ -59,7 +59,7 @@ def text(field: bytes) -> str:
 
 
 def rows_of(ring: Ring, schema: bytes, data: bytes) -> Iterator[dict[str, object]]:
-    names, _, types = zip(*METRIC.iter_unpack(schema))
+    names, _, types = zip(*METRIC.iter_unpack(schema), strict=True)
     layout = f"<{ring.label_size}s{(ring.nr_metrics + 63) // 64 * 8}s"
     layout += "".join(FORMATS[t] for t in types)
     for label, bits, *values in struct.iter_unpack(layout, data):
