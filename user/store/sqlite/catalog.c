@@ -103,6 +103,16 @@ char *catalog_view(struct db *db, const char *name, const char *kind, u32 part)
 	return view;
 }
 
+void catalog_define_view(struct db *db, const char *view, sqlite3_str *create)
+{
+	char *sql = db_str_finish(db, create);
+
+	if (sql && !db_run(db, 0, "SELECT 1 FROM sqlite_schema WHERE name = ? AND sql = ?",
+			   DB_TEXT(view), DB_TEXT(sql)))
+		db_exec(db, "DROP VIEW IF EXISTS \"%w\"; %s", view, sql);
+	sqlite3_free(sql);
+}
+
 static bool column_is_taken(struct db *db, const char *name, const char *column)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(fixed_columns); i++)

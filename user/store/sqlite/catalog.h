@@ -25,6 +25,9 @@ bool catalog_note_huge(struct db *db, const char *name, u32 number);
  */
 char *catalog_view(struct db *db, const char *name, const char *kind, u32 part);
 
+/* Takes a whole CREATE VIEW statement, and runs it unless the view is just so already. */
+void catalog_define_view(struct db *db, const char *view, sqlite3_str *create);
+
 const char *metric_kind_name(const struct kmetric_metric_desc *metric);
 /* The largest value of a counter that wraps before 2^64, else NULL. */
 struct db_value metric_top(const struct kmetric_metric_desc *metric);

@@ -11,11 +11,11 @@
 #include "store/sqlite/format.h"
 #include "store/sqlite/statement.h"
 
-#define PAGE_BYTES 16384
+#define PAGE_BYTES 8192
 /* The log is copied into the file when it reaches this size... */
-#define WAL_COPY_PAGES ((32 << 20) / PAGE_BYTES)
-/* ...and each time that readers make it grow by this much, the writer waits for them. */
-#define WAL_WAIT_PAGES ((128 << 20) / PAGE_BYTES)
+#define WAL_COPY_PAGES ((16 << 20) / PAGE_BYTES)
+/* ...and if readers make it grow to this, the writer waits for them, then ever less often. */
+#define WAL_WAIT_PAGES ((64 << 20) / PAGE_BYTES)
 
 /* A store's caller tries again, and wants its thread back soon. People would rather wait. */
 #define AGGREGATOR_PATIENCE_MS 2000
@@ -195,9 +195,24 @@ bool db_has_moved(const struct db *db)
 	return st.st_dev != db->device || st.st_ino != db->inode;
 }
 
+static void lock_turnstile(struct db *db, int command, short type)
+{
+	fcntl(db->lock_fd, command, &(struct flock){ .l_type = type, .l_start = 2, .l_len = 1 });
+}
+
+/*
+ * SQLite's lock has no queue, and an import would take it back before a waiting aggregator woke.
+ * So the aggregator holds a third byte while it waits, and an import must pass that first.
+ */
 void db_begin(struct db *db)
 {
+	bool yields = db->role == DB_IMPORTER;
+
+	lock_turnstile(db, yields ? F_OFD_SETLKW : F_OFD_SETLK, F_WRLCK);
+	if (yields)
+		lock_turnstile(db, F_OFD_SETLK, F_UNLCK);
 	db_run(db, 0, "BEGIN IMMEDIATE");
+	lock_turnstile(db, F_OFD_SETLK, F_UNLCK);
 	if (db_is_empty(db))
 		format_create(db);
 }
@@ -215,7 +230,7 @@ static void trim_wal(struct db *db)
 		return;
 	}
 	if (db->wal_pages >= db->wal_pages_to_wait_at) {
-		db->wal_pages_to_wait_at = db->wal_pages + WAL_WAIT_PAGES / 4;
+		db->wal_pages_to_wait_at = db->wal_pages + db->wal_pages / 2;
 		mode = SQLITE_CHECKPOINT_RESTART;
 	}
 	/* The transaction stands whatever comes of this. */

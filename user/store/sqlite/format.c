@@ -89,13 +89,14 @@ void format_create(struct db *db)
 	db_exec(db, "PRAGMA application_id = %d; PRAGMA user_version = %d", FORMAT_APPLICATION_ID,
 		FORMAT_VERSION);
 	db_script(db, 0, shared_tables);
-	db_script(db, 0,
-		  "ANALYZE sqlite_schema;"
-		  "INSERT INTO sqlite_stat1 VALUES ('nodes', 'sqlite_autoindex_nodes_1', '1000 1'),"
-		  " ('_labels', '_labels', '100000 10 1 1 1'), ('jobs', NULL, '1000'),"
-		  " ('job_nodes', 'job_nodes', '10000 10 1');"
-		  "INSERT INTO _sets (id) VALUES (0);"
-		  "CREATE TABLE _values_0_0 (id INTEGER PRIMARY KEY, m0);"
-		  "INSERT INTO sqlite_stat1 VALUES ('_values_0_0', NULL, '1000000000');");
+	db_script(
+		db, 0,
+		"ANALYZE sqlite_schema;"
+		"INSERT INTO sqlite_stat1 VALUES ('nodes', 'sqlite_autoindex_nodes_1', '30000 1'),"
+		" ('_labels', '_labels', '100000000 10 1 1 1'), ('jobs', NULL, '1000'),"
+		" ('job_nodes', 'job_nodes', '10000 10 1');"
+		"INSERT INTO _sets (id) VALUES (0);"
+		"CREATE TABLE _values_0_0 (id INTEGER PRIMARY KEY, m0);"
+		"INSERT INTO sqlite_stat1 VALUES ('_values_0_0', NULL, '1000000000');");
 	format_create_set(db, FORMAT_APP_SET);
 }

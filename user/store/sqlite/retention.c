@@ -2,7 +2,7 @@
 #include "store/sqlite/retention.h"
 
 #include "store/sqlite/format.h"
-#include "store/sqlite/layout.h"
+#include "store/sqlite/labels.h"
 #include "store/sqlite/statement.h"
 
 #define STEP 256

@@ -10,7 +10,7 @@
 #include "store/sqlite/daily.h"
 #include "store/sqlite/retention.h"
 #include "store/sqlite/summary.h"
-#include "store/sqlite/writer.h"
+#include "store/sqlite/ingest.h"
 
 /* Settling costs about as much for each run as a sample does, so it waits for this many... */
 #define SETTLE_SAMPLES_PER_RUN 64
@@ -27,7 +27,7 @@ struct sqlite {
 	u64 retention_ns;
 	bool is_daily;
 
-	struct writer writer; /* has no db between two files */
+	struct ingest ingest; /* has no db between two files */
 	bool is_recovered;
 	struct store_cursor *carried; /* from the last file to the next */
 	u32 nr_carried;
@@ -53,7 +53,7 @@ static struct sqlite *sqlite_of(struct store *store)
 
 static void settle(struct sqlite *sqlite)
 {
-	sqlite->nr_runs = summary_settle(sqlite->writer.db);
+	sqlite->nr_runs = summary_settle(sqlite->ingest.db);
 	sqlite->nr_unsettled = 0;
 	sqlite->settled_ns = clock_mono();
 }
@@ -75,7 +75,7 @@ static u64 cutoff_ns(const struct sqlite *sqlite)
 
 static void do_chores(struct sqlite *sqlite)
 {
-	struct db *db = sqlite->writer.db;
+	struct db *db = sqlite->ingest.db;
 	bool sweeps = sqlite->newest_tick_ns &&
 		      (!sqlite->swept_ns || clock_mono() - sqlite->swept_ns > SWEEP_NS);
 	u64 cutoff = cutoff_ns(sqlite);
@@ -83,7 +83,7 @@ static void do_chores(struct sqlite *sqlite)
 	if (sweeps || is_time_to_settle(sqlite))
 		settle(sqlite);
 	if (cutoff && !sqlite->is_daily)
-		retention_delete_samples(db, cutoff, 2 * sqlite->writer.nr_rows + DELETE_ROWS);
+		retention_delete_samples(db, cutoff, 2 * sqlite->ingest.nr_rows + DELETE_ROWS);
 	if (!sweeps)
 		return;
 	sqlite->swept_ns = clock_mono();
@@ -98,28 +98,28 @@ static void sqlite_abort(struct store *store)
 {
 	struct sqlite *sqlite = sqlite_of(store);
 
-	if (sqlite->writer.db)
-		db_rollback(sqlite->writer.db);
-	writer_reset(&sqlite->writer);
+	if (sqlite->ingest.db)
+		db_rollback(sqlite->ingest.db);
+	ingest_reset(&sqlite->ingest);
 	sqlite->is_recovered = false;
 }
 
 /* Leaves every cursor and summary up to date, and no run open. */
 static int tidy(struct sqlite *sqlite, store_cursor_fn *report, void *context, struct error *error)
 {
-	struct writer *writer = &sqlite->writer;
+	struct ingest *ingest = &sqlite->ingest;
 	int err;
 
-	writer_begin(writer);
-	writer_flush(writer);
+	ingest_begin(ingest);
+	ingest_flush(ingest);
 	for (u32 i = 0; i < sqlite->nr_carried; i++)
-		summary_add_cursor(writer->db, &sqlite->carried[i]);
+		summary_add_cursor(ingest->db, &sqlite->carried[i]);
 	settle(sqlite);
-	writer_end_all_runs(writer);
-	db_commit(writer->db);
+	ingest_end_all_runs(ingest);
+	db_commit(ingest->db);
 	if (report)
-		summary_report_cursors(writer->db, report, context);
-	err = db_status(writer->db, error);
+		summary_report_cursors(ingest->db, report, context);
+	err = db_status(ingest->db, error);
 	sqlite_abort(&sqlite->store);
 	sqlite->is_recovered = !err;
 	return err;
@@ -151,14 +151,14 @@ static void drop_carried(struct sqlite *sqlite)
 
 static void close_file(struct sqlite *sqlite)
 {
-	db_close(sqlite->writer.db);
-	sqlite->writer.db = NULL;
+	db_close(sqlite->ingest.db);
+	sqlite->ingest.db = NULL;
 }
 
 /* A new file gets its tables and the carried cursors in one transaction. */
 static int enter_file(struct sqlite *sqlite, const char *path, struct error *error)
 {
-	int err = db_open(path, DB_AGGREGATOR, &sqlite->writer.db, error) ?:
+	int err = db_open(path, DB_AGGREGATOR, &sqlite->ingest.db, error) ?:
 			  tidy(sqlite, NULL, NULL, error);
 
 	if (err)
@@ -171,7 +171,7 @@ static int enter_file(struct sqlite *sqlite, const char *path, struct error *err
 
 static int leave_file(struct sqlite *sqlite, bool has_moved, struct error *error)
 {
-	struct db *db = sqlite->writer.db;
+	struct db *db = sqlite->ingest.db;
 	int err = tidy(sqlite, carry, sqlite, error);
 
 	/* The log still has the old name, where the file will never find it. */
@@ -195,13 +195,13 @@ static int follow_target(struct sqlite *sqlite, struct error *error)
 {
 	char *path = sqlite->is_daily ? daily_path(sqlite->target, clock_wall()) :
 					xstrdup(sqlite->target);
-	struct db *db = sqlite->writer.db;
+	struct db *db = sqlite->ingest.db;
 	bool has_moved = db && db_has_moved(db);
 	int err = 0;
 
 	if (db && (has_moved || strcmp(path, db->path) > 0))
 		err = leave_file(sqlite, has_moved, error);
-	if (!sqlite->writer.db)
+	if (!sqlite->ingest.db)
 		err = enter_file(sqlite, path, error);
 	free(path);
 	return err;
@@ -238,8 +238,8 @@ static int sqlite_begin(struct store *store, struct error *error)
 	if (err)
 		return err;
 	sqlite->newest_tick_ns = 0;
-	writer_begin(&sqlite->writer);
-	return db_status(sqlite->writer.db, error);
+	ingest_begin(&sqlite->ingest);
+	return db_status(sqlite->ingest.db, error);
 }
 
 static int sqlite_put(struct store *store, struct series *series, const struct schema *schema,
@@ -247,10 +247,10 @@ static int sqlite_put(struct store *store, struct series *series, const struct s
 {
 	struct sqlite *sqlite = sqlite_of(store);
 
-	writer_put(&sqlite->writer, series, schema, sample);
+	ingest_put(&sqlite->ingest, series, schema, sample);
 	sqlite->newest_tick_ns = MAX(sqlite->newest_tick_ns, sample->tick_ns);
 	sqlite->nr_unsettled++;
-	return db_status(sqlite->writer.db, error);
+	return db_status(sqlite->ingest.db, error);
 }
 
 static int sqlite_gap(struct store *store, struct series *series, const struct store_gap *gap,
@@ -258,18 +258,18 @@ static int sqlite_gap(struct store *store, struct series *series, const struct s
 {
 	struct sqlite *sqlite = sqlite_of(store);
 
-	writer_gap(&sqlite->writer, series, gap);
-	return db_status(sqlite->writer.db, error);
+	ingest_gap(&sqlite->ingest, series, gap);
+	return db_status(sqlite->ingest.db, error);
 }
 
 static int sqlite_commit(struct store *store, struct error *error)
 {
 	struct sqlite *sqlite = sqlite_of(store);
 
-	writer_flush(&sqlite->writer);
+	ingest_flush(&sqlite->ingest);
 	do_chores(sqlite);
-	db_commit(sqlite->writer.db);
-	return db_status(sqlite->writer.db, error);
+	db_commit(sqlite->ingest.db);
+	return db_status(sqlite->ingest.db, error);
 }
 
 static int sqlite_cursors(struct store *store, store_cursor_fn *report, void *context,
@@ -282,13 +282,13 @@ static int sqlite_cursors(struct store *store, store_cursor_fn *report, void *co
 
 static void sqlite_forget(struct store *store, struct series *series)
 {
-	writer_forget(&sqlite_of(store)->writer, series);
+	ingest_forget(&sqlite_of(store)->ingest, series);
 }
 
 static void sqlite_close(struct store *store)
 {
 	struct sqlite *sqlite = sqlite_of(store);
-	struct db *db = sqlite->writer.db;
+	struct db *db = sqlite->ingest.db;
 	struct error ignored;
 
 	/* The next open tidies the file if that fails now. */

@@ -4,12 +4,14 @@
  * ps, pl and p are the same for the series' previous sample.
  *
  * The joins are plain, so that the planner may start from a time, a node or a job. A unary plus
- * closes the directions that could only be slow.
+ * closes the directions that could only be slow, and INDEXED keeps the planner from building an
+ * index of its own over a whole table.
  */
 #include "store/sqlite/views.h"
 
 #include "store/sqlite/catalog.h"
 #include "store/sqlite/format.h"
+#include "store/sqlite/percent.h"
 
 #define KEY_COLUMNS "t.time AS time, n.node AS node, r.job_id AS job_id, s.generation AS generation"
 #define SECONDS	    "((s.mono_ns - ps.mono_ns) / 1e9)"
@@ -37,17 +39,6 @@ static void start(struct view *view, const char *name)
 	add(view, "CREATE VIEW \"%w\" AS SELECT\n  ", name);
 }
 
-static void finish(struct view *view, const char *name)
-{
-	struct db *db = view->db;
-	char *sql = db_str_finish(db, view->sql);
-
-	if (sql && !db_run(db, 0, "SELECT 1 FROM sqlite_schema WHERE name = ? AND sql = ?",
-			   DB_TEXT(name), DB_TEXT(sql)))
-		db_exec(db, "DROP VIEW IF EXISTS \"%w\"; %s", name, sql);
-	sqlite3_free(sql);
-}
-
 static void add_keys(struct view *view)
 {
 	add(view, KEY_COLUMNS "%s", view->has_instances ? ", l.instance AS instance" : "");
@@ -56,27 +47,28 @@ static void add_keys(struct view *view)
 static void add_tables(struct view *view)
 {
 	add(view,
-	    "\nFROM _ticks_%u t\nJOIN _samples_%u s ON s.time = +t.time\n"
+	    "\nFROM _ticks_%u t\nJOIN _samples_%u s INDEXED BY _samples_%u_by_time ON s.time = +t.time\n"
 	    "JOIN nodes n ON n.id = s.node\n"
 	    "JOIN _runs_%u r ON r.id = s.run AND s.node = +r.node\n"
 	    "  AND t.time BETWEEN +r.first_time AND ifnull(r.last_time, 9e999)\n",
-	    view->set, view->set, view->set);
+	    view->set, view->set, view->set, view->set);
 	if (view->has_instances)
 		add(view, "JOIN _labels l ON l.layout = +s.layout\n");
-	add(view, "JOIN _values_%u_%u v ON v.id = s.first_row%s\n", view->set, view->part,
-	    view->has_instances ? " + l.position" : "");
+	add(view, "JOIN _values_%u_%u v NOT INDEXED ON v.id = s.first_row%s\n", view->set,
+	    view->part, view->has_instances ? " + l.position" : "");
 }
 
 static void add_previous_tables(struct view *view)
 {
-	add(view, "JOIN _samples_%u ps ON ps.id = s.id - s.back AND ps.mono_ns < s.mono_ns\n",
+	add(view,
+	    "JOIN _samples_%u ps NOT INDEXED ON ps.id = s.id - s.back AND ps.mono_ns < s.mono_ns\n",
 	    view->set);
 	if (view->has_instances)
 		add(view,
 		    "JOIN _labels pl ON pl.layout = +ps.layout AND pl.instance = +l.instance\n"
 		    "  AND pl.metric = +l.metric AND pl.nth = +l.nth\n");
-	add(view, "JOIN _values_%u_%u p ON p.id = ps.first_row%s\n", view->set, view->part,
-	    view->has_instances ? " + pl.position" : "");
+	add(view, "JOIN _values_%u_%u p NOT INDEXED ON p.id = ps.first_row%s\n", view->set,
+	    view->part, view->has_instances ? " + pl.position" : "");
 }
 
 static sqlite3_stmt *query_metrics(struct view *view)
@@ -102,7 +94,7 @@ static void build_samples(struct view *view)
 		    db_column_text(metrics, 1));
 	add(view, ",\n  " SAMPLE_COLUMNS);
 	add_tables(view);
-	finish(view, name);
+	catalog_define_view(view->db, name, view->sql);
 	free(name);
 }
 
@@ -174,7 +166,7 @@ static void build_rate(struct view *view)
 	add(view, ",\n  " RATE_COLUMNS);
 	add_tables(view);
 	add_previous_tables(view);
-	finish(view, name);
+	catalog_define_view(view->db, name, view->sql);
 	free(name);
 }
 
@@ -190,6 +182,7 @@ void views_build(struct db *db, u32 set, const char *name)
 		build_samples(&view);
 		build_rate(&view);
 	}
+	percent_build(db, name);
 }
 
 #define APP_KEYS KEY_COLUMNS ",\n  r.uid AS uid, r.app_set AS set_name, l.instance AS instance, "
@@ -202,7 +195,7 @@ void views_build_app(struct db *db)
 	add(&view, APP_KEYS "l.metric AS metric,\n  v.m0 AS value, l.unit AS unit, "
 			    "l.kind AS kind,\n  " SAMPLE_COLUMNS);
 	add_tables(&view);
-	finish(&view, "app");
+	catalog_define_view(db, "app", view.sql);
 
 	start(&view, "app_rate");
 	add(&view, APP_KEYS "l.metric AS metric,\n  ");
@@ -211,5 +204,5 @@ void views_build_app(struct db *db)
 	add_tables(&view);
 	add_previous_tables(&view);
 	add(&view, "WHERE l.kind = 'counter'");
-	finish(&view, "app_rate");
+	catalog_define_view(db, "app_rate", view.sql);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "store/sqlite/layout.h"
+#include "store/sqlite/labels.h"
 
 #include "lib/xalloc.h"
 #include "store/names.h"
@@ -54,7 +54,7 @@ static void insert_labels(struct db *db, s64 id, const struct schema *schema,
 	free(rows);
 }
 
-void layout_update(struct db *db, struct layout *layout, const struct schema *schema,
+void labels_update(struct db *db, struct labels *layout, const struct schema *schema,
 		   const struct kmetric_sample *sample, bool is_app)
 {
 	XXH128_hash_t hash = hash_labels(schema, sample, is_app);

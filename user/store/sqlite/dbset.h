@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A writer's handle on one set's tables, and the rows of values that it puts there. */
-#ifndef KMETRIC_STORE_SQLITE_TABLE_H
-#define KMETRIC_STORE_SQLITE_TABLE_H
+#ifndef KMETRIC_STORE_SQLITE_DBSET_H
+#define KMETRIC_STORE_SQLITE_DBSET_H
 
 #include <uthash.h>
 
 #include "lib/schema.h"
 #include "store/sqlite/db.h"
 
-struct table {
+struct dbset {
 	u32 id;
 	char name[KMETRIC_SET_SIZE]; /* empty for FORMAT_APP_SET */
 	bool is_job_set;
@@ -24,15 +24,15 @@ struct table {
 	UT_hash_handle hh;
 };
 
-struct table *table_new(struct db *db, const char *name);
-void table_free(struct table *table);
+struct dbset *dbset_new(struct db *db, const char *name);
+void dbset_free(struct dbset *table);
 
 /* Comes before a transaction's first write to the table. */
-void table_load(struct db *db, struct table *table);
+void dbset_load(struct db *db, struct dbset *table);
 /* Appends the values of a sample, and returns the number of rows that they took. */
-u32 table_put(struct db *db, struct table *table, const struct schema *schema,
+u32 dbset_put(struct db *db, struct dbset *table, const struct schema *schema,
 	      const struct kmetric_sample *sample);
 /* Comes before the commit. */
-void table_flush(struct db *db, struct table *table);
+void dbset_flush(struct db *db, struct dbset *table);
 
 #endif

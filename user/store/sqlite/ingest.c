@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "store/sqlite/writer.h"
+#include "store/sqlite/ingest.h"
 
 #include "lib/xalloc.h"
 #include "store/sqlite/format.h"
@@ -11,34 +11,34 @@ static bool is_app(const struct series *series)
 	return series->source == KMETRIC_SOURCE_APP;
 }
 
-static bool is_import(const struct writer *writer)
+static bool is_import(const struct ingest *ingest)
 {
-	return writer->db->role == DB_IMPORTER;
+	return ingest->db->role == DB_IMPORTER;
 }
 
-void writer_begin(struct writer *writer)
+void ingest_begin(struct ingest *ingest)
 {
-	db_begin(writer->db);
-	if (!writer->tables)
-		views_build_app(writer->db);
-	writer->nr_rows = 0;
+	db_begin(ingest->db);
+	if (!ingest->tables)
+		views_build_app(ingest->db);
+	ingest->nr_rows = 0;
 }
 
-static struct table *find_table(struct writer *writer, const char *name)
+static struct dbset *find_table(struct ingest *ingest, const char *name)
 {
-	struct table *table;
+	struct dbset *table;
 
-	HASH_FIND_STR(writer->tables, name, table);
+	HASH_FIND_STR(ingest->tables, name, table);
 	if (!table) {
-		table = table_new(writer->db, name);
-		HASH_ADD_STR(writer->tables, name, table);
+		table = dbset_new(ingest->db, name);
+		HASH_ADD_STR(ingest->tables, name, table);
 	}
 	return table;
 }
 
-static s64 find_node(struct writer *writer, const struct series *series, u64 tick_ns)
+static s64 find_node(struct ingest *ingest, const struct series *series, u64 tick_ns)
 {
-	struct db *db = writer->db;
+	struct db *db = ingest->db;
 	s64 id = db_run(db, 0, "SELECT id FROM nodes WHERE node = ?", DB_TEXT(series->node));
 
 	if (!id) {
@@ -46,58 +46,57 @@ static s64 find_node(struct writer *writer, const struct series *series, u64 tic
 		       DB_TEXT(series->node), DB_INT(series->component_id), DB_TIME(tick_ns));
 		return sqlite3_last_insert_rowid(db->sql);
 	}
-	if (!is_import(writer))
+	if (!is_import(ingest))
 		db_run(db, 0,
 		       "UPDATE nodes SET component_id = ?2 WHERE id = ?1 AND component_id != ?2",
 		       DB_INT(id), DB_INT(series->component_id));
 	return id;
 }
 
-struct track *writer_track(struct writer *writer, struct series *series, u64 tick_ns)
+struct track *ingest_track(struct ingest *ingest, struct series *series, u64 tick_ns)
 {
 	struct track *track = series->priv;
 
-	if (track && track->epoch == writer->epoch)
+	if (track && track->epoch == ingest->epoch)
 		return track;
 	if (!track)
 		track = series->priv = xzalloc(sizeof(*track));
 	*track = (struct track){
-		.epoch = writer->epoch,
-		.table = find_table(writer, is_app(series) ? "" : series->set),
-		.node = find_node(writer, series, tick_ns),
+		.epoch = ingest->epoch,
+		.table = find_table(ingest, is_app(series) ? "" : series->set),
+		.node = find_node(ingest, series, tick_ns),
 	};
-	if (!is_import(writer))
+	if (!is_import(ingest))
 		track->last_sample = db_run(
-			writer->db, 0,
+			ingest->db, 0,
 			"SELECT sample FROM _cursors WHERE node = ? AND set_name = ? AND incarnation = ?",
 			DB_TEXT(series->node), DB_TEXT(series->set), DB_INT(series->incarnation));
 	return track;
 }
 
-void writer_end_run(struct writer *writer, struct series *series)
+void ingest_bound_run(struct ingest *ingest, struct series *series)
 {
 	struct track *track = series->priv;
 
-	if (!track || track->epoch != writer->epoch || !track->run.id)
+	if (!track || track->epoch != ingest->epoch || !track->run.id)
 		return;
-	writer->ended = xgrow(writer->ended, &writer->ended_capacity, writer->nr_ended + 1,
-			      sizeof(*writer->ended));
-	writer->ended[writer->nr_ended++] = track->run;
-	track->run.id = 0;
+	ingest->ended = xgrow(ingest->ended, &ingest->ended_capacity, ingest->nr_ended + 1,
+			      sizeof(*ingest->ended));
+	ingest->ended[ingest->nr_ended++] = track->run;
 }
 
-static void start_run(struct writer *writer, struct series *series, const struct schema *schema,
+static void start_run(struct ingest *ingest, struct series *series, const struct schema *schema,
 		      const struct kmetric_sample *sample)
 {
 	struct track *track = series->priv;
-	const struct table *table = track->table;
-	struct db *db = writer->db;
+	const struct dbset *table = track->table;
+	struct db *db = ingest->db;
 
-	writer_end_run(writer, series);
+	ingest_bound_run(ingest, series);
 	db_run(db, table->id, "INSERT INTO _runs_# VALUES (NULL, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
 	       DB_INT(track->node),
 	       sample->job_id == KMETRIC_JOB_UNKNOWN ? DB_NULL : DB_INT(sample->job_id),
-	       DB_TIME(sample->tick_ns), is_import(writer) ? DB_NULL : DB_INT(series->incarnation),
+	       DB_TIME(sample->tick_ns), is_import(ingest) ? DB_NULL : DB_INT(series->incarnation),
 	       DB_INT(series->component_id), DB_INT(schema->id),
 	       is_app(series) ? DB_TEXT(series->set) : DB_NULL,
 	       is_app(series) ? DB_INT(series->uid) : DB_NULL);
@@ -113,103 +112,104 @@ static void start_run(struct writer *writer, struct series *series, const struct
 }
 
 /* Makes the series' layout and run those of this sample. */
-static void follow(struct writer *writer, struct series *series, const struct schema *schema,
+static void follow(struct ingest *ingest, struct series *series, const struct schema *schema,
 		   const struct kmetric_sample *sample)
 {
 	struct track *track = series->priv;
 	struct run *run = &track->run;
 	s64 layout = track->layout.id;
 
-	layout_update(writer->db, &track->layout, schema, sample, is_app(series));
+	labels_update(ingest->db, &track->layout, schema, sample, is_app(series));
 	if (!run->id || run->job_id != sample->job_id || run->schema_id != schema->id ||
 	    (track->table->is_job_set && layout != track->layout.id))
-		start_run(writer, series, schema, sample);
+		start_run(ingest, series, schema, sample);
 	if (sample->tick_ns < run->first_ns) {
 		run->first_ns = sample->tick_ns;
-		db_run(writer->db, run->set, "UPDATE _runs_# SET first_time = ? WHERE id = ?",
+		db_run(ingest->db, run->set, "UPDATE _runs_# SET first_time = ? WHERE id = ?",
 		       DB_TIME(run->first_ns), DB_INT(run->id));
 	}
 	run->last_ns = MAX(run->last_ns, sample->tick_ns);
 	if (track->table->is_job_set)
-		summary_note_owners(writer->db, schema, sample, &track->owners_hash);
+		summary_note_owners(ingest->db, schema, sample, &track->owners_hash);
 }
 
-void writer_put(struct writer *writer, struct series *series, const struct schema *schema,
+void ingest_put(struct ingest *ingest, struct series *series, const struct schema *schema,
 		const struct kmetric_sample *sample)
 {
-	struct track *track = writer_track(writer, series, sample->tick_ns);
-	struct table *table = track->table;
+	struct track *track = ingest_track(ingest, series, sample->tick_ns);
+	struct dbset *table = track->table;
 	u64 rest_ns = sample->tick_ns % NSEC_PER_USEC;
 	s64 id, first_row;
 	u32 nr_rows;
 
 	if (!table->is_loaded)
-		table_load(writer->db, table);
-	follow(writer, series, schema, sample);
+		dbset_load(ingest->db, table);
+	follow(ingest, series, schema, sample);
 	id = ++table->last_sample;
 	first_row = table->last_row + 1;
-	nr_rows = table_put(writer->db, table, schema, sample);
-	db_run(writer->db, table->id,
+	nr_rows = dbset_put(ingest->db, table, schema, sample);
+	db_run(ingest->db, table->id,
 	       "INSERT INTO _samples_# VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	       DB_INT(id), DB_TIME(sample->tick_ns), DB_INT(track->node), DB_INT(track->run.id),
 	       nr_rows ? DB_INT(first_row) : DB_NULL, DB_INT(track->layout.id),
 	       track->last_sample ? DB_INT(id - track->last_sample) : DB_NULL,
-	       DB_INT(sample->mono_ns), is_import(writer) ? DB_NULL : DB_INT(sample->generation),
-	       DB_INT(track->after_gap), DB_INT(nr_rows), DB_INT(rest_ns),
+	       DB_INT(is_import(ingest) ? sample->wall_ns : sample->mono_ns),
+	       is_import(ingest) ? DB_NULL : DB_INT(sample->generation), DB_INT(track->after_gap),
+	       DB_INT(nr_rows), DB_INT(rest_ns),
 	       DB_INT(sample->wall_ns - sample->tick_ns + rest_ns),
-	       is_import(writer) ? DB_NULL : DB_INT(sample->duration_ns));
+	       is_import(ingest) ? DB_NULL : DB_INT(sample->duration_ns));
 	track->last_sample = id;
 	track->after_gap = false;
-	writer->nr_rows += nr_rows + 1;
+	ingest->nr_rows += nr_rows + 1;
 }
 
-void writer_gap(struct writer *writer, struct series *series, const struct store_gap *gap)
+void ingest_gap(struct ingest *ingest, struct series *series, const struct store_gap *gap)
 {
-	writer_track(writer, series, gap->end_ns)->after_gap = true;
-	db_run(writer->db, 0, "INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+	ingest_track(ingest, series, gap->end_ns)->after_gap = true;
+	db_run(ingest->db, 0, "INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 	       DB_TEXT(series->node), DB_TEXT(series->set), DB_TEXT(gap_reason_name(gap->reason)),
 	       DB_TIME(gap->start_ns), DB_TIME(gap->end_ns), DB_INT(series->incarnation),
 	       DB_INT(gap->first_generation), DB_INT(gap->nr_lost));
 }
 
-void writer_flush(struct writer *writer)
+void ingest_flush(struct ingest *ingest)
 {
-	for (struct table *table = writer->tables; table; table = table->hh.next)
-		table_flush(writer->db, table);
-	for (u32 i = 0; i < writer->nr_ended; i++)
-		db_run(writer->db, writer->ended[i].set,
+	for (struct dbset *table = ingest->tables; table; table = table->hh.next)
+		dbset_flush(ingest->db, table);
+	for (u32 i = 0; i < ingest->nr_ended; i++)
+		db_run(ingest->db, ingest->ended[i].set,
 		       "UPDATE _runs_# SET last_time = ? WHERE id = ?",
-		       DB_TIME(writer->ended[i].last_ns), DB_INT(writer->ended[i].id));
-	writer->nr_ended = 0;
+		       DB_TIME(ingest->ended[i].last_ns), DB_INT(ingest->ended[i].id));
+	ingest->nr_ended = 0;
 }
 
-void writer_forget(struct writer *writer, struct series *series)
+void ingest_forget(struct ingest *ingest, struct series *series)
 {
-	writer_end_run(writer, series);
+	ingest_bound_run(ingest, series);
 	free(series->priv);
 	series->priv = NULL;
 }
 
 /* A run's end need only be no earlier than its last sample. */
-void writer_end_all_runs(struct writer *writer)
+void ingest_end_all_runs(struct ingest *ingest)
 {
-	sqlite3_stmt *sets = db_query(writer->db, 0, "SELECT id FROM _sets");
+	sqlite3_stmt *sets = db_query(ingest->db, 0, "SELECT id FROM _sets");
 
-	while (db_next(writer->db, sets))
-		db_run(writer->db, sqlite3_column_int(sets, 0),
+	while (db_next(ingest->db, sets))
+		db_run(ingest->db, sqlite3_column_int(sets, 0),
 		       "UPDATE _runs_# SET last_time = ifnull((SELECT max(time) FROM _ticks_#), first_time) "
 		       "WHERE last_time IS NULL");
 }
 
-void writer_reset(struct writer *writer)
+void ingest_reset(struct ingest *ingest)
 {
-	struct table *table = writer->tables, *next;
+	struct dbset *table = ingest->tables, *next;
 
-	HASH_CLEAR(hh, writer->tables);
+	HASH_CLEAR(hh, ingest->tables);
 	for (; table; table = next) {
 		next = table->hh.next;
-		table_free(table);
+		dbset_free(table);
 	}
-	free(writer->ended);
-	*writer = (struct writer){ .db = writer->db, .epoch = writer->epoch + 1 };
+	free(ingest->ended);
+	*ingest = (struct ingest){ .db = ingest->db, .epoch = ingest->epoch + 1 };
 }
