@@ -29,7 +29,7 @@ static int meminfo_parse(struct mset *set, const char *text)
 
 const struct sampler_ops meminfo_sampler = {
 	.name = "meminfo",
-	.origin = "the module, else /proc/meminfo",
+	.origin = "/proc/meminfo",
 	.set = MSET_SPEC(meminfo_metrics, 0),
 	.path = "proc/meminfo",
 	.parse = meminfo_parse,
@@ -55,7 +55,7 @@ static int vmstat_parse(struct mset *set, const char *text)
 
 const struct sampler_ops vmstat_sampler = {
 	.name = "vmstat",
-	.origin = "the module, else /proc/vmstat",
+	.origin = "/proc/vmstat",
 	.path = "proc/vmstat",
 	.read_mode = SAMPLER_READ_LINES,
 	.parse = vmstat_parse,

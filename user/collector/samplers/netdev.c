@@ -24,7 +24,7 @@ static int netdev_parse(struct mset *set, const char *text)
 
 const struct sampler_ops netdev_sampler = {
 	.name = "netdev",
-	.origin = "the module, else /proc/net/dev",
+	.origin = "/proc/net/dev",
 	.set = MSET_SPEC(netdev_metrics, NETDEV_LABEL_SIZE),
 	.path = "proc/net/dev",
 	.read_mode = SAMPLER_READ_LINES,

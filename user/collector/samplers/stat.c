@@ -29,7 +29,7 @@ static int cpu_parse(struct mset *set, const char *text)
 
 const struct sampler_ops cpu_sampler = {
 	.name = "cpu",
-	.origin = "the module, else /proc/stat",
+	.origin = "/proc/stat",
 	.set = MSET_SPEC(cpu_metrics, CPU_LABEL_SIZE),
 	.path = "proc/stat",
 	.parse = cpu_parse,
@@ -78,7 +78,7 @@ static int loadavg_parse(struct mset *set, const char *text)
 
 const struct sampler_ops loadavg_sampler = {
 	.name = "loadavg",
-	.origin = "the module, else /proc/loadavg",
+	.origin = "/proc/loadavg",
 	.set = MSET_SPEC(loadavg_metrics, 0),
 	.path = "proc/loadavg",
 	.parse = loadavg_parse,
