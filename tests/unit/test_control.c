@@ -82,6 +82,8 @@ static int open_socket(int (*how)(int, const struct sockaddr *, socklen_t))
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	struct sockaddr_un address;
 
+	if (fd < 0)
+		abort();
 	assert_ok(control_address(&address, path, &error));
 	assert_ok(how(fd, (void *)&address, sizeof(address)));
 	return fd;

@@ -119,6 +119,7 @@ TEST(files_as_people_type_them_read_alike)
 {
 	static const char *const texts[] = {
 		"name=a#b\ncomponent-id=3",
+		"\u00a0name\u00a0=\u00a0a#b\u00a0\ncomponent-id=\u00a0'3'",
 		"\xef\xbb\xbf[Daemon]\r\n\r\nName = a#b\r\n\tCOMPONENT_ID = 3\r\n",
 		"; note\r  name : \"a#b\" # why\rcomponent-id = '3';x\r",
 		"[ daemon ] # top\nname = a#b ; why\n[store x]\n[daemon]\n  component-id = 3\t#\n",

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "lib/log.h"
 #include "lib/reader/source_remote.h"
@@ -38,6 +39,18 @@ static bool wants(const struct kmetric_ring_desc *desc, void *selection)
 	return selection_has(selection, desc);
 }
 
+/* An entry looks damaged while its writer is interrupted in the middle of changing it. */
+static int read_directory(struct source *source)
+{
+	int err = source_update(source);
+
+	for (int try = 0; !err && source->catalog.nr_damaged && try < 10; try++) {
+		usleep(20000);
+		err = source_update(source);
+	}
+	return err;
+}
+
 int selection_open(struct selection *selection, const struct string_list *patterns)
 {
 	struct remote_config remote = {
@@ -60,7 +73,7 @@ int selection_open(struct selection *selection, const struct string_list *patter
 	if (!err)
 		err = selection->host ? source_open_remote(source, remote, selection->key, &error) :
 					source_open(source, selection->region, &error);
-	if (!err && source_update(source)) {
+	if (!err && read_directory(source)) {
 		source_close(source);
 		err = error_set(&error, -ENOMEM, "out of memory");
 	}

@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 
 #include "cli/commands.h"
 #include "lib/clock.h"
+#include "lib/files_limit.h"
 #include "lib/log.h"
 #include "lib/options.h"
 #include "lib/xalloc.h"
@@ -78,14 +78,9 @@ static int complete(struct simulation *simulation, struct key *key, struct error
 
 static u32 count_workers(u64 nr_nodes)
 {
-	struct rlimit limit = { 0 };
-	u64 each;
+	u64 limit = files_limit_raise();
+	u64 each = (MAX(limit, SPARE_FDS + FDS_PER_NODE) - SPARE_FDS) / FDS_PER_NODE;
 
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-	getrlimit(RLIMIT_NOFILE, &limit);
-	each = (MAX(limit.rlim_cur, SPARE_FDS + FDS_PER_NODE) - SPARE_FDS) / FDS_PER_NODE;
 	return (nr_nodes + each - 1) / each;
 }
 

@@ -2,7 +2,6 @@
 /* Simulated nodes: each has a region and an exporter of its own, and all share one tick. */
 #include "cli/simulate.h"
 
-#include <event2/event.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -13,6 +12,7 @@
 #include "lib/clock.h"
 #include "lib/exporter.h"
 #include "lib/region_file.h"
+#include "lib/timer.h"
 #include "lib/xalloc.h"
 
 #define NR_RINGS 2
@@ -31,7 +31,7 @@ struct server {
 	struct kmetric_metric_desc *metrics;
 	char (*cpu_labels)[CPU_LABEL_SIZE + 1];
 	struct event_base *base;
-	struct event *timer;
+	struct timer timer;
 	struct node *nodes;
 	u32 nr_nodes;
 	u64 due_ns;
@@ -96,19 +96,16 @@ static void tick(struct server *server)
 	server->due_ns = moment.tick_ns + interval;
 }
 
-static void on_timer(int fd, short what, void *arg)
+static void on_timer(void *arg)
 {
 	struct server *server = arg;
-	struct timeval delay;
 	u64 now;
 
-	(void)fd, (void)what;
 	if (clock_wall() >= server->due_ns)
 		tick(server);
 	now = clock_wall();
-	delay = timeval_of(now < server->due_ns ? server->due_ns - now : 0);
 	event_base_update_cache_time(server->base);
-	evtimer_add(server->timer, &delay);
+	timer_set(&server->timer, now < server->due_ns ? server->due_ns - now : 0);
 }
 
 static int add_sets(const struct server *server, struct node *node)
@@ -175,8 +172,8 @@ static void describe(struct server *server)
 		server->metrics[i].kind = sim_is_counter(i) ? KMETRIC_COUNTER : KMETRIC_GAUGE;
 	}
 	server->cpu_labels = xzalloc(simulation->nr_cpus * sizeof(*server->cpu_labels));
-	for (u16 i = 0; i < simulation->nr_cpus; i++)
-		snprintf(server->cpu_labels[i], sizeof(*server->cpu_labels), "cpu%u", i);
+	for (u32 i = 0; i < simulation->nr_cpus; i++)
+		snprintf(server->cpu_labels[i], sizeof(*server->cpu_labels), "cpu%hu", (u16)i);
 }
 
 static void on_signal(int fd, short what, void *base)
@@ -208,15 +205,15 @@ int simulation_serve(const struct simulation *simulation, u32 start, u32 count,
 	sigprocmask(SIG_BLOCK, NULL, &blocked);
 	signal_fd = signalfd(-1, &blocked, SFD_CLOEXEC);
 	if (!server.base || signal_fd < 0 || sodium_init() < 0 ||
-	    !(server.timer = evtimer_new(server.base, on_timer, &server)) ||
 	    event_base_once(server.base, signal_fd, EV_READ, on_signal, server.base, NULL))
 		return error_errno(error, "cannot make an event loop");
+	timer_init(&server.timer, server.base, on_timer, &server);
 	describe(&server);
 	server.nodes = xzalloc(count * sizeof(*server.nodes));
 	for (u32 i = 0; !err && i < count; i++)
 		err = add_node(&server, start + i, error);
 	if (!err) {
-		on_timer(-1, 0, &server);
+		on_timer(&server);
 		ready(context);
 		event_base_dispatch(server.base);
 	}
@@ -228,7 +225,7 @@ int simulation_serve(const struct simulation *simulation, u32 start, u32 count,
 	free(server.nodes);
 	free(server.metrics);
 	free(server.cpu_labels);
-	event_free(server.timer);
+	timer_stop(&server.timer);
 	event_base_free(server.base);
 	close(signal_fd);
 	return err;

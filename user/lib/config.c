@@ -9,6 +9,7 @@
 
 #define BLANKS " \t"
 #define BOM    "\xef\xbb\xbf"
+#define NBSP   "\xc2\xa0"
 /* inih cuts a longer one without a word. */
 #define MAX_SECTION_LENGTH 49
 
@@ -73,6 +74,24 @@ static char *bare_value(char *text)
 	return trim(text);
 }
 
+/* Text pasted from a web page has no-break spaces. Only within quotes can they be meant. */
+static void plain_blanks(char *line)
+{
+	bool quoted = false;
+	char *out = line;
+
+	for (const char *p = line; *p; p++) {
+		quoted |= *p == '"' || *p == '\'';
+		if (!quoted && !strncmp(p, NBSP, strlen(NBSP))) {
+			*out++ = ' ';
+			p++;
+		} else {
+			*out++ = *p;
+		}
+	}
+	*out = '\0';
+}
+
 static char *next_line(struct reader *reader)
 {
 	while (*reader->rest) {
@@ -83,6 +102,7 @@ static char *next_line(struct reader *reader)
 		*end = '\0';
 		if (!strncmp(line, BOM, strlen(BOM)))
 			line += strlen(BOM);
+		plain_blanks(line);
 		if (!is_blank_or_comment(line))
 			return trim(line);
 	}

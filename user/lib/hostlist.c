@@ -242,10 +242,10 @@ static size_t fold_group(FILE *out, const char *const *names, size_t count)
 		s64 last = first;
 
 		fprintf(out, "%s%0*lld", i ? "," : "", width, first);
-		while (++i < count && number_at(names[i], model, start) == last + 1 &&
-		       (int)strspn(names[i] + start, DIGITS) ==
-			       snprintf(NULL, 0, "%0*lld", width, last + 1))
-			last++;
+		for (i++; i < count && number_at(names[i], model, start) == last + 1; i++, last++)
+			if ((int)strspn(names[i] + start, DIGITS) !=
+			    snprintf(NULL, 0, "%0*lld", width, last + 1))
+				break;
 		if (last > first)
 			fprintf(out, "-%0*lld", width, last);
 	}

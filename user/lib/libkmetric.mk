@@ -45,3 +45,9 @@ $(B)/include/kmetric.h: user/lib/kmetric.h
 $(B)/bench/reader: $(B)/obj/tests/bench/reader.o $(B)/lib/libkmetric.so $(B)/obj/lib.a
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ -Wl,-rpath,'$$ORIGIN/../lib'
+
+# For the guest test.
+test-tools: $(B)/tests/watch
+$(B)/tests/watch: Documentation/examples/watch.c $(B)/lib/libkmetric.a $(B)/include/kmetric.h
+	@mkdir -p $(@D)
+	$(Q)$(CC) -I$(B)/include $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter-out %.h,$^)

@@ -7,20 +7,20 @@
 
 #define FAVOURITE_SET "cpu"
 
-static void track_free(struct model *model, struct track *track)
-{
-	HASH_DEL(model->tracks, track);
-	reading_free(&track->now);
-	reading_free(&track->before);
-	free(track);
-}
-
 static void drop_unseen(struct model *model)
 {
-	for (struct track *track = model->tracks, *next; track; track = next) {
+	struct track *track = model->tracks, *next;
+
+	HASH_CLEAR(hh, model->tracks);
+	for (; track; track = next) {
 		next = track->hh.next;
-		if (track->round != model->round)
-			track_free(model, track);
+		if (track->round == model->round) {
+			HASH_ADD(hh, model->tracks, key, sizeof(track->key), track);
+		} else {
+			reading_free(&track->now);
+			reading_free(&track->before);
+			free(track);
+		}
 	}
 }
 
@@ -71,7 +71,7 @@ static struct track *follow(struct model *model, const struct catalog_set *set)
 
 	if (source_read(source, set, 0, fresh))
 		return NULL;
-	key.incarnation = fresh->view.desc.incarnation;
+	memcpy(key.incarnation, &fresh->view.desc.incarnation, sizeof(key.incarnation));
 	memcpy(key.node, fresh->view.desc.node, sizeof(key.node));
 	HASH_FIND(hh, model->tracks, &key, sizeof(key), track);
 	if (!track) {

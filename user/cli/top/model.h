@@ -10,7 +10,7 @@
 /* One node's set: its two latest samples, between which rates are taken. */
 struct track {
 	struct track_key {
-		u64 incarnation;
+		u8 incarnation[sizeof(u64)];
 		char node[KMETRIC_NODE_SIZE];
 	} key;
 	struct reading now, before;

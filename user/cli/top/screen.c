@@ -60,7 +60,7 @@ static const char *brief(char out[SHOW_SIZE], double value)
 								2,
 			 value);
 	} else if (size < 1e20) {
-		for (value /= 1000; fabs(value) >= 999.95; value /= 1000)
+		while (fabs(value /= 1000) >= 999.95)
 			prefix++;
 		snprintf(out, SHOW_SIZE, "%.1f%c", value, *prefix);
 	} else {

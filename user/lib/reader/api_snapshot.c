@@ -61,7 +61,7 @@ int kmetric_snapshot_take(struct kmetric_snapshot *snapshot)
 	const struct kmetric *km = snapshot->set->km;
 	u64 sequence = api_sequence(km);
 
-	if (snapshot->trust.epoch == env_load(km->epoch) &&
+	if (reading->sample && snapshot->trust.epoch == env_load(km->epoch) &&
 	    !ring_view_copy(&reading->view, ring_view_head(&reading->view), reading->sample) &&
 	    api_is_fresh(km, &snapshot->trust, reading->sample->wall_ns) &&
 	    api_is_unchanged(km, sequence)) {
