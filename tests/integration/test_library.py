@@ -45,6 +45,22 @@ def test_an_application_reads_an_aggregator_over_the_network(lab):
         "sim00001 0", "sim00002 0", "sim00003 0"]
 
 
+def test_an_application_waits_on_a_remote_daemon_until_that_ends(lab):
+    node = lab.simulate(1, interval="20ms")
+    lab.path("remotely.h").write_text(
+        "#include <kmetric.h>\n"
+        f'#define kmetric_open(path, km) kmetric_open_remote("127.0.0.1:{node.port}", 0, -1, km)\n')
+    watch = build(lab, "watch", "kmetric-remote", f"cc -include {lab.path('remotely.h')}")
+    assert len(set(output(lab, watch, "sim", "m021", "4").splitlines())) == 4
+    with subprocess.Popen(["stdbuf", "-oL", watch, "sim", "m021", "100000"], text=True,
+                          env={**lab.env, "LD_LIBRARY_PATH": LIB}, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline()
+        node.kill()
+        assert "no sample" in process.communicate(timeout=DEADLINE)[1]
+        assert process.returncode == 1
+
+
 @pytest.mark.parametrize("name", ["kmetric", "kmetric-remote"])
 def test_only_the_api_is_exported(lab, name):
     expected = FUNCTIONS - ({"kmetric_open_remote"} if name == "kmetric" else set())

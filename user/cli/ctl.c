@@ -22,7 +22,7 @@ static const struct program program = {
 	.name = "kmetric ctl",
 	.summary = "Gives a running daemon a command. Options go before the first word.",
 	.examples = "  kmetric ctl help\n"
-		    "  kmetric ctl --control aggregator help\n",
+		    "  kmetric ctl --control collector sampler stop vmstat\n",
 	.options = table,
 	.section = "ctl",
 	.args = "WORD...",

@@ -79,15 +79,14 @@ static void sample_cpus(const struct server *server, struct node *node,
 static void tick(struct server *server)
 {
 	u64 now = clock_wall(), interval = server->simulation->interval_ns;
-	struct sample_moment moment = {
-		.tick_ns = now - now % interval,
-		.wall_ns = now,
-		.mono_ns = clock_mono(),
-	};
+	struct sample_moment moment = { .tick_ns = now - now % interval };
 
 	for (u32 i = 0; i < server->nr_nodes; i++) {
 		struct node *node = &server->nodes[i];
 
+		/* The last of thousands comes much later, which would pass for clock skew. */
+		moment.wall_ns = clock_wall();
+		moment.mono_ns = clock_mono();
 		sample_sim(node, &moment);
 		if (server->simulation->nr_cpus)
 			sample_cpus(server, node, &moment);
