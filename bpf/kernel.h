@@ -52,7 +52,7 @@ struct css_set {
 
 struct task_struct {
 	unsigned int flags;
-	int on_cpu;
+	int on_cpu; /* its size varies */
 	int pid;
 	int tgid;
 	struct css_set *cgroups;

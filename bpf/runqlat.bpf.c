@@ -29,7 +29,7 @@ SEC("tp_btf/sched_wakeup")
 int BPF_PROG(kmetric_rq_wake, struct task_struct *task)
 {
 	/* A task can be woken before it has left its CPU, and then it does not wait. */
-	if (!task->on_cpu)
+	if (!BPF_CORE_READ_BITFIELD(task, on_cpu))
 		start_waiting(task, bpf_ktime_get_ns());
 	return 0;
 }

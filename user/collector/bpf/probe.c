@@ -4,7 +4,6 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -13,6 +12,7 @@
 
 #include "collector/bpf/describe.h"
 #include "collector/bpf/pins.h"
+#include "collector/trim.h"
 #include "lib/xalloc.h"
 
 #define TICK_SECTION "raw_tp/kmetric_tick"
@@ -22,12 +22,31 @@ static pthread_mutex_t libbpf_lock = PTHREAD_MUTEX_INITIALIZER;
 /* Its first warning, which names the cause where later ones name the effects. */
 static char complaint[200];
 
+/* The verifier's log ends with its verdict, and a line of statistics. */
+static void keep_verdict(char *log)
+{
+	char *end = strstr(log, "\nprocessed ");
+	size_t used = strlen(complaint);
+
+	if (!end)
+		return;
+	*end = 0;
+	end = strrchr(log, '\n');
+	if (end)
+		snprintf(complaint + used, sizeof(complaint) - used, " (%s)", end + 1);
+}
+
 static int keep_complaint(enum libbpf_print_level level, const char *format, va_list args)
 {
-	if (level == LIBBPF_WARN && !complaint[0]) {
-		vsnprintf(complaint, sizeof(complaint), format, args);
-		complaint[strcspn(complaint, "\n")] = 0;
-	}
+	char *text;
+
+	if (level != LIBBPF_WARN || vasprintf(&text, format, args) < 0)
+		return 0;
+	if (complaint[0])
+		keep_verdict(text);
+	else
+		snprintf(complaint, sizeof(complaint), "%.*s", (int)strcspn(text, "\n"), text);
+	free(text);
 	return 0;
 }
 
@@ -228,7 +247,7 @@ int probe_load(struct probe *probe, const void *elf, size_t size, struct error *
 		err = probe_load_object(probe, object, error);
 	bpf_object__close(object);
 	pthread_mutex_unlock(&libbpf_lock);
-	malloc_trim(0);
+	trim_memory();
 	return err;
 }
 
