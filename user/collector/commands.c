@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What `kmetric ctl` can ask of a collector. A reload undoes all of it. */
+/* What `kmetric ctl` can ask of a collector. A reload undoes all but the reports of jobs. */
 #include "collector/collector.h"
+#include "collector/jobs/announce.h"
 #include "lib/xalloc.h"
 
 #define CONTROL_ORIGIN "kmetric ctl"
@@ -125,6 +126,29 @@ static int command_load(struct control_request *request, struct error *error)
 	return 0;
 }
 
+/* Whoever reports a job wants it recorded, even if "samplers" leaves the job set out. */
+static int report_job(struct control_request *request, bool ends, struct error *error)
+{
+	static const char *const name = "job";
+	struct control_request start = { request->context, &name, 1, NULL };
+	int err = announce(request->args[0], request->nr_args > 1 ? request->args[1] : NULL, ends,
+			   error);
+
+	if (err || collector_find(request->context, name)->plan.enabled)
+		return err;
+	return command_start(&start, error);
+}
+
+static int command_job_start(struct control_request *request, struct error *error)
+{
+	return report_job(request, false, error);
+}
+
+static int command_job_end(struct control_request *request, struct error *error)
+{
+	return report_job(request, true, error);
+}
+
 const struct control_command collector_commands[] = {
 	{ "status", NULL, "each sampler's state", 0, 0, command_status },
 	{ "reload", NULL, "read the configuration again", 0, 0, command_reload },
@@ -137,5 +161,7 @@ const struct control_command collector_commands[] = {
 	  command_sampler_interval },
 	{ "sampler load", "NAME [KEY=VALUE...]", "define and start a sampler, as a section would",
 	  1, 256, command_load },
+	{ "job start", "ID [UID]", "report a job, from a prolog", 1, 2, command_job_start },
+	{ "job end", "ID [UID]", "report its end, from an epilog", 1, 2, command_job_end },
 	{ 0 },
 };

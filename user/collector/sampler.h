@@ -46,6 +46,12 @@ void sampler_set_passive(struct sampler *sampler);
  */
 void sampler_set_job(struct sampler *sampler, u64 job_id);
 
+/*
+ * The source is absent, and the descriptor of sampler_watch() will tell when it comes. There are
+ * no ticks until an event() that does not call this.
+ */
+void sampler_wait(struct sampler *sampler, const char *reason);
+
 /* sampler_read(), then ops->parse(). Either failure leaves its reason. */
 int sampler_parse(struct sampler_file *file, struct mset *set);
 

@@ -3,6 +3,7 @@
 
 /* clang-format off */
 const struct sampler_ops *const builtin_samplers[] = {
+	&job_sampler, /* first, so that the others carry the id of a job that it has just found */
 	&meminfo_sampler,
 	&vmstat_sampler,
 	&cpu_sampler,
@@ -24,6 +25,8 @@ const struct sampler_ops *const builtin_samplers[] = {
 	&infiniband_sampler,
 	&interrupts_sampler,
 	&hwmon_sampler,
+	&process_sampler,
+	&self_sampler,
 	&meminfo_probe,
 	&kstat_probe,
 	&sched_probe,

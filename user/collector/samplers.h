@@ -12,6 +12,7 @@ extern const struct sampler_ops gpcdr_sampler;
 extern const struct sampler_ops hwmon_sampler;
 extern const struct sampler_ops infiniband_sampler;
 extern const struct sampler_ops interrupts_sampler;
+extern const struct sampler_ops job_sampler;
 extern const struct sampler_ops kstat_sampler;
 extern const struct sampler_ops lnet_sampler;
 extern const struct sampler_ops loadavg_sampler;
@@ -24,7 +25,9 @@ extern const struct sampler_ops nfsmount_sampler;
 extern const struct sampler_ops numa_sampler;
 extern const struct sampler_ops pm_counters_sampler;
 extern const struct sampler_ops pressure_sampler;
+extern const struct sampler_ops process_sampler;
 extern const struct sampler_ops rapl_sampler;
+extern const struct sampler_ops self_sampler;
 extern const struct sampler_ops slingshot_sampler;
 extern const struct sampler_ops vmstat_sampler;
 

@@ -282,7 +282,15 @@ static void supervisor_on_success(struct supervisor *supervisor, enum task task)
 {
 	const struct sampler *sampler = &supervisor->sampler;
 
+	if (sampler->waits) {
+		supervisor->next_tick = TICK_NEVER;
+		supervisor->due_tick_ns = 0;
+		supervisor_report(supervisor, SAMPLER_ABSENT, sampler->reason);
+		return;
+	}
 	if (sampler_needs_ticks(sampler) && supervisor->source != KMETRIC_SOURCE_MODULE) {
+		if (supervisor->next_tick == TICK_NEVER)
+			supervisor_schedule(supervisor, collector_now(supervisor->collector));
 		/* A source has not shown that it works until it has given a sample. */
 		if (task == TASK_START)
 			return;

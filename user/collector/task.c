@@ -103,8 +103,9 @@ void sampler_run(struct sampler *sampler, enum task task)
 
 	STAILQ_FOREACH(entry, &sampler->sets, link)
 		entry->set.begun = false;
-	if (task != TASK_EVENT)
+	if (task != TASK_EVENT || sampler->waits)
 		sampler->reason[0] = 0;
+	sampler->waits = false;
 	sampler_stamp(sampler);
 	if (task == TASK_START)
 		err = sampler_start(sampler);
@@ -177,6 +178,12 @@ void sampler_watch(struct sampler *sampler, int fd)
 void sampler_set_passive(struct sampler *sampler)
 {
 	sampler->passive = true;
+}
+
+void sampler_wait(struct sampler *sampler, const char *reason)
+{
+	sampler->waits = true;
+	sampler_note(sampler, "%s", reason);
 }
 
 void sampler_set_job(struct sampler *sampler, u64 job_id)

@@ -48,6 +48,7 @@ struct sampler {
 	char reason[REASON_SIZE];
 	bool started;
 	bool passive;
+	bool waits;
 	bool knows_job;
 	u64 job_id;
 	int watch_fd;

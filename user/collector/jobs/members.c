@@ -12,7 +12,7 @@
 #include "lib/xalloc.h"
 
 /* Slurm's tasks are three levels down. Containers add some. */
-#define MAX_DEPTH 8
+#define MAX_DEPTH   8
 #define STEPD_DEPTH 2
 /* The first few dozen processes of a cgroup tell as much as all of them. */
 #define PROCS_SIZE 256
@@ -93,10 +93,29 @@ static bool visit_any(struct walk *walk, const char *folder, pid_t pid)
 bool members_exist(const char *folder, char **witness)
 {
 	struct walk walk = { .visit = visit_any, .folder = *witness };
-	bool found = (*witness && walk_processes(&walk, *witness)) || walk_tree(&walk, folder, MAX_DEPTH);
+	bool found = (*witness && walk_processes(&walk, *witness)) ||
+		     walk_tree(&walk, folder, MAX_DEPTH);
 
 	*witness = walk.folder;
 	return found;
+}
+
+bool members_identify(const char *root, pid_t pid, u32 *uid, bool *is_scheduler)
+{
+	char status[512];
+	const char *name = status, *p;
+	u64 number;
+
+	if (!members_read(status, sizeof(status), "%sproc/%d/status", root, pid))
+		return false;
+	p = strstr(status, "\nUid:");
+	if (!p || !scan_prefix(&p, "\nUid:") || !scan_u64(&p, &number))
+		return false;
+	*uid = number;
+	if (is_scheduler)
+		*is_scheduler = !number && (scan_prefix(&name, "Name:\tslurmstepd") ||
+					    scan_prefix(&name, "Name:\tpbs_mom"));
+	return true;
 }
 
 /*
@@ -105,17 +124,11 @@ bool members_exist(const char *folder, char **witness)
  */
 static bool visit_owner(struct walk *walk, const char *folder, pid_t pid)
 {
-	char status[512];
-	const char *name = status, *p;
-	u64 uid;
+	bool is_scheduler;
+	u32 uid;
 
-	if (!members_read(status, sizeof(status), "%sproc/%d/status", walk->root, pid))
-		return false;
-	p = strstr(status, "\nUid:");
-	if (!p || !scan_prefix(&p, "\nUid:") || !scan_u64(&p, &uid))
-		return false;
-	if (!uid && (scan_prefix(&name, "Name:\tslurmstepd") ||
-		     scan_prefix(&name, "Name:\tpbs_mom") || strstr(folder, "/step_extern")))
+	if (!members_identify(walk->root, pid, &uid, &is_scheduler) || is_scheduler ||
+	    (!uid && strstr(folder, "/step_extern")))
 		return false;
 	if (uid || !walk->pid) {
 		walk->pid = pid;

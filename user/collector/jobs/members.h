@@ -9,6 +9,8 @@
 
 /* The start of a file, as text. False if it cannot be read. */
 PRINTF_LIKE(3) bool members_read(char *text, size_t size, const char *format, ...);
+/* A process's real uid and, unless NULL, whether it is a scheduler's own. False if it has ended. */
+bool members_identify(const char *root, pid_t pid, u32 *uid, bool *is_scheduler);
 
 /*
  * Whether there is a process in @folder or below. *@witness is where the last one was found, and

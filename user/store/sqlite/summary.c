@@ -7,8 +7,10 @@
 	" ON CONFLICT DO UPDATE SET first_seen = min(ifnull(first_seen, ?2), ?2), " \
 	"last_seen = max(ifnull(last_seen, ?3), ?3)"
 #define RUN_AND_NODE " _runs_# r JOIN nodes n ON n.id = r.node WHERE r.id = ?1"
-/* A label that is not a number names a job whose id is unknown. */
-#define IS_JOB_LABEL "l.layout = ?4 AND l.instance = CAST(l.instance AS INTEGER) || ''"
+/* "42[7]" is part of job 42. A label that starts with no number names a job of unknown id. */
+#define LABEL_JOB "CAST(l.instance AS INTEGER)"
+#define IS_JOB_LABEL \
+	"l.layout = ?4 AND (l.instance = " LABEL_JOB " || '' OR l.instance GLOB '[1-9]*[[]*]')"
 
 void summary_note_jobs(struct db *db, u32 set, s64 run, s64 job_layout, double first, double last)
 {
@@ -31,14 +33,14 @@ void summary_note_jobs(struct db *db, u32 set, s64 run, s64 job_layout, double f
 	if (!job_layout)
 		return;
 	db_finish(db, db_bind(db, set,
-			      "INSERT INTO job_nodes SELECT l.instance, n.node, ?2, ?3 "
+			      "INSERT INTO job_nodes SELECT " LABEL_JOB ", n.node, ?2, ?3 "
 			      "FROM _labels l," RUN_AND_NODE " AND " IS_JOB_LABEL WIDEN_SEEN,
 			      of_rows));
-	db_finish(db,
-		  db_bind(db, set,
-			  "INSERT INTO jobs (job_id, first_seen, last_seen) "
-			  "SELECT l.instance, ?2, ?3 FROM _labels l WHERE " IS_JOB_LABEL WIDEN_SEEN,
-			  of_rows));
+	db_finish(db, db_bind(db, set,
+			      "INSERT INTO jobs (job_id, first_seen, last_seen) "
+			      "SELECT " LABEL_JOB
+			      ", ?2, ?3 FROM _labels l WHERE " IS_JOB_LABEL WIDEN_SEEN,
+			      of_rows));
 }
 
 void summary_note_owners(struct db *db, const struct schema *schema,
@@ -66,7 +68,7 @@ void summary_note_owners(struct db *db, const struct schema *schema,
 		const char *row = sample_row(shape, sample, i);
 
 		if (!row_is_missing(shape, row, m))
-			db_run(db, 0, "UPDATE jobs SET uid = ? WHERE job_id = ?",
+			db_run(db, 0, "UPDATE jobs SET uid = ? WHERE job_id = CAST(? AS INTEGER)",
 			       DB_INT(row_numbers(shape, row)[m]),
 			       db_field(row, shape->label_size));
 	}
