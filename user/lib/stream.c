@@ -125,7 +125,8 @@ static void stream_send_directory(struct stream *stream, u32 number)
 
 static void stream_send_schema(struct stream *stream)
 {
-	struct frame frame = { .type = FRAME_SCHEMA, .ring = stream->schema_ring };
+	u32 number = __builtin_ctz(stream->schema_asked);
+	struct frame frame = { .type = FRAME_SCHEMA, .ring = stream->schema_rings[number] };
 	const struct stream_region *source = stream_region(stream, RING_REGION(frame.ring));
 	const char *metrics = NULL;
 	struct ring_view view;
@@ -136,7 +137,7 @@ static void stream_send_schema(struct stream *stream)
 		frame.size = view.desc.nr_metrics * sizeof(struct kmetric_metric_desc);
 	}
 	conn_send(stream->conn, frame, metrics);
-	stream->schema_asked = false;
+	stream->schema_asked &= ~(1U << number);
 }
 
 /*
@@ -330,8 +331,8 @@ int stream_on_frame(struct stream *stream, const struct frame *frame, struct err
 		stream->pass_asked = true;
 		return 0;
 	case FRAME_SCHEMA_ASK:
-		stream->schema_ring = frame->ring;
-		stream->schema_asked = true;
+		stream->schema_rings[RING_REGION(frame->ring) % NR_REGIONS] = frame->ring;
+		stream->schema_asked |= 1U << RING_REGION(frame->ring) % NR_REGIONS;
 		return 0;
 	default:
 		return 0;

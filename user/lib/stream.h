@@ -23,10 +23,10 @@ struct stream {
 	struct stream_region regions[NR_REGIONS];
 	struct wire_stream request;
 	struct timer timer;
-	u64 due;    /* wall time of the next regular pass */
-	u32 serial; /* of the newest request */
-	u32 schema_ring;
-	bool schema_asked;
+	u64 due;		      /* wall time of the next regular pass */
+	u32 serial;		      /* of the newest request */
+	u32 schema_rings[NR_REGIONS]; /* a puller asks for one schema at a time in each region */
+	u32 schema_asked;	      /* a bit for each */
 	bool pass_asked;
 
 	/* A pass stops while the socket is full, and goes on from here. */
