@@ -3,7 +3,7 @@
 #include "collector/jobs/place.h"
 #include "unit.h"
 
-static void names_give_a_label_and_an_id(void **state)
+TEST(names_give_a_label_and_an_id)
 {
 	static const struct {
 		const char *text, *label;
@@ -28,7 +28,6 @@ static void names_give_a_label_and_an_id(void **state)
 	};
 	struct job_name name;
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(good); i++) {
 		assert_true(job_name_parse(&name, good[i].text));
 		assert_string_equal(name.label, good[i].label);
@@ -38,7 +37,7 @@ static void names_give_a_label_and_an_id(void **state)
 		assert_false(job_name_parse(&name, bad[i]));
 }
 
-static void a_process_belongs_to_the_job_of_its_cgroup(void **state)
+TEST(a_process_belongs_to_the_job_of_its_cgroup)
 {
 	static const char *const texts[] = {
 		"0::/system.slice/slurmstepd.scope/job_42/step_0/user/task_0\n",
@@ -50,12 +49,11 @@ static void a_process_belongs_to_the_job_of_its_cgroup(void **state)
 		"3:memory:/torque/42[1].head\n",
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		assert_int_equal(job_of_cgroups("/nonexistent/", texts[i]), 42);
 }
 
-static void other_cgroups_are_no_jobs(void **state)
+TEST(other_cgroups_are_no_jobs)
 {
 	static const char *const texts[] = {
 		"",
@@ -69,7 +67,6 @@ static void other_cgroups_are_no_jobs(void **state)
 		"4:memory:/slurm/uid_7\n",
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		assert_int_equal(job_of_cgroups("/nonexistent/", texts[i]), 0);
 	assert_int_equal(job_of_pid("/nonexistent/", 1), 0);
