@@ -33,6 +33,10 @@ def test_output_status_and_shared_files_reach_the_host(tmp_path):
     assert (share / "argument").read_text() == "it's $one word\n"
 
 
+def test_a_script_in_the_checkout_runs():
+    guest.run("lib.sh")
+
+
 def test_a_silent_guest_fails():
     result = guest.run(["busybox", "poweroff", "-f"], check=False)
     assert result.returncode == guest.GUEST_FAILED, str(result)
