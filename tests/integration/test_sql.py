@@ -301,6 +301,26 @@ def test_cpu_percentages_add_up_and_survive_a_dip(db, feed):
     assert column(db, "SELECT busy FROM cpu_percent WHERE instance = 'cpu0'") == [None, None]
 
 
+def test_link_bandwidth_is_a_percentage_of_the_rate(db, feed):
+    metrics = [Counter("port_xmit_data", "B"), Counter("port_rcv_data", "B"),
+               Gauge("rate", "Gb/s", F64)]
+    for step in (0, 2):
+        busy = ["mlx5_0/1", step * 6_250_000_000, step * 125_000_000, 100]
+        feed.put("infiniband", T0 + step, [busy, ["mlx5_1/1", 0, 0, 0]], metrics)
+    feed.commit()
+    assert query(db, "SELECT xmit, rcv FROM infiniband_percent") == [
+        (pytest.approx(50), pytest.approx(1)), (None, None)]
+
+
+def test_a_job_starts_on_its_first_node_and_ends_on_its_last(db, feed):
+    metrics = ["uid", Gauge("start_time", type=F64), Gauge("end_time", type=F64)]
+    for node, late in [("n1", 1), ("n2", 0), ("n3", 0.5)]:
+        feed.put("job", T0 + 1, [["42[7]", 0, T0 + late, None]], metrics, node=node)
+        feed.put("job", T0 + 9, [["42[7]", 0, T0 + late, T0 + 7 + late]], metrics, node=node)
+    feed.commit()
+    assert query(db, "SELECT job_id, uid, start_time, end_time FROM jobs") == [(42, 0, T0, T0 + 8)]
+
+
 @pytest.mark.parametrize("view", ["s", "s_rate", "cpu", "cpu_percent", "app", "app_rate"])
 def test_usual_queries_scan_no_table(db, feed, view):
     feed.put("s", T0, {Counter("c"): 1})

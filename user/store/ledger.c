@@ -49,6 +49,7 @@ struct entries {
 
 struct ledger {
 	bool has_journal;
+	bool is_behind; /* the journal lacks a commit */
 	struct journal journal;
 	u64 growth; /* since it last started over */
 	u64 fresh_size;
@@ -243,6 +244,7 @@ static int start_over(struct ledger *ledger, struct error *error)
 		err = journal_replace(&ledger->journal, RECORD_COMMIT, &ledger->record, error);
 	if (err)
 		return err;
+	ledger->is_behind = false;
 	ledger->last_number = 0;
 	for (entry = ledger->by_key; entry; entry = entry->hh.next)
 		entry->number = ++ledger->last_number;
@@ -251,7 +253,7 @@ static int start_over(struct ledger *ledger, struct error *error)
 
 int ledger_begin(struct ledger *ledger, struct error *error)
 {
-	if (ledger->has_journal && journal_is_gone(&ledger->journal))
+	if (ledger->is_behind || (ledger->has_journal && journal_is_gone(&ledger->journal)))
 		return start_over(ledger, error);
 	return 0;
 }
@@ -277,26 +279,25 @@ bool ledger_note(struct ledger *ledger, struct series *series, const struct kmet
 	return true;
 }
 
-int ledger_commit(struct ledger *ledger, struct error *error)
+static int record_moves(struct ledger *ledger, struct error *error)
 {
 	const struct entries *noted = &ledger->noted;
-	struct error ignored;
 
-	if (!noted->count && !ledger->intent.size)
-		return 0;
 	ledger->record.size = 0;
 	for (u32 i = 0; i < noted->count; i++)
 		add_move(&ledger->record, noted->items[i], noted->items[i]->number,
 			 &noted->items[i]->noted);
-	if (ledger->has_journal) {
-		int err = journal_append(&ledger->journal, RECORD_COMMIT, &ledger->record, false,
-					 error);
+	if (!ledger->has_journal || ledger->is_behind || (!noted->count && !ledger->intent.size))
+		return 0;
+	return journal_append(&ledger->journal, RECORD_COMMIT, &ledger->record, false, error);
+}
 
-		if (err)
-			return err;
-	}
-	for (u32 i = 0; i < noted->count; i++) {
-		struct entry *entry = noted->items[i];
+static void apply_moves(struct ledger *ledger)
+{
+	struct error ignored;
+
+	for (u32 i = 0; i < ledger->noted.count; i++) {
+		struct entry *entry = ledger->noted.items[i];
 
 		entry->committed = entry->noted;
 		entry->number = entry->number ?: ++ledger->last_number;
@@ -308,7 +309,24 @@ int ledger_commit(struct ledger *ledger, struct error *error)
 	/* If there is no room for that, the old journal goes on. */
 	if (ledger->growth > MAX(MIN_GROWTH, 3 * ledger->fresh_size))
 		start_over(ledger, &ignored);
-	return 0;
+}
+
+int ledger_commit(struct ledger *ledger, struct error *error)
+{
+	int err = record_moves(ledger, error);
+
+	if (!err)
+		apply_moves(ledger);
+	return err;
+}
+
+void ledger_commit_anyway(struct ledger *ledger)
+{
+	struct error ignored;
+
+	if (record_moves(ledger, &ignored))
+		ledger->is_behind = true;
+	apply_moves(ledger);
 }
 
 void ledger_abort(struct ledger *ledger)

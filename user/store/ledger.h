@@ -23,6 +23,8 @@ int ledger_begin(struct ledger *ledger, struct error *error);
 /* Returns false, and notes nothing, if the series' cursor is already that far. */
 bool ledger_note(struct ledger *ledger, struct series *series, const struct kmetric_sample *sample);
 int ledger_commit(struct ledger *ledger, struct error *error);
+/* For samples that cannot be taken back. If the journal fails, the next begin writes it anew. */
+void ledger_commit_anyway(struct ledger *ledger);
 void ledger_abort(struct ledger *ledger);
 void ledger_forget(struct series *series);
 

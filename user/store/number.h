@@ -3,6 +3,7 @@
 #ifndef KMETRIC_STORE_NUMBER_H
 #define KMETRIC_STORE_NUMBER_H
 
+#include "lib/clock.h"
 #include "lib/schema.h"
 
 #define NUMBER_ROOM 32
@@ -53,6 +54,14 @@ static inline char *number_u64(char *p, u64 value)
 	else
 		p = number_padded(number_short(p, value / e8 / e8), value / e8 % e8, 8);
 	return number_padded(p, value % e8, 8);
+}
+
+/* To the microsecond. */
+static inline char *number_seconds(char *p, u64 ns)
+{
+	p = number_u64(p, ns / NSEC_PER_SEC);
+	*p++ = '.';
+	return number_padded(p, ns % NSEC_PER_SEC / NSEC_PER_USEC, 6);
 }
 
 char *number_s64(char *p, s64 value);

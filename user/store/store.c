@@ -4,6 +4,7 @@
 #include "lib/options.h"
 #include "lib/xalloc.h"
 #include "store/csv/csv.h"
+#include "store/plugin.h"
 #include "store/select.h"
 #include "store/sqlite/sqlite.h"
 
@@ -41,7 +42,7 @@ static const struct store_ops *find_kind(const char *spec, size_t length)
 	for (size_t i = 0; i < ARRAY_SIZE(stores); i++)
 		if (!strncasecmp(stores[i]->kind, spec, length) && !stores[i]->kind[length])
 			return stores[i];
-	return NULL;
+	return &plugin_store;
 }
 
 /* With no @out, it only checks. */
@@ -60,8 +61,6 @@ static int check_and_open(const struct store_config *config, struct store **out,
 				 "store \"%s\" is not KIND:TARGET, as in sqlite:FILE or csv:DIR",
 				 config->spec);
 	ops = find_kind(config->spec, colon - config->spec);
-	if (!ops)
-		return error_set(error, -EINVAL, "store \"%s\" is of no known kind", config->spec);
 	own.options = rest = xzalloc((config->nr_options + 1) * sizeof(*rest));
 	err = selection_new(config, rest, &own.nr_options, &selection, error);
 	if (!err) {

@@ -60,13 +60,6 @@ static inline char *add_number(char *p, u64 value)
 	return number_u64(p + 1, value);
 }
 
-static char *add_time(char *p, u64 ns)
-{
-	p = number_u64(p, ns / NSEC_PER_SEC);
-	*p++ = '.';
-	return number_padded(p, ns % NSEC_PER_SEC / NSEC_PER_USEC, 6);
-}
-
 static char *add_value(char *p, const struct schema *schema, const char *row, u32 m)
 {
 	const struct row_shape *shape = &schema->shape;
@@ -82,7 +75,7 @@ static char *add_value(char *p, const struct schema *schema, const char *row, u3
 void line_start(struct line_start *start, const struct series *series,
 		const struct kmetric_sample *sample)
 {
-	char *p = add_time(start->text, sample->tick_ns);
+	char *p = number_seconds(start->text, sample->tick_ns);
 
 	p = add_number(p, sample->tick_ns % NSEC_PER_SEC / NSEC_PER_USEC);
 	p = add_field(p, series->node, KMETRIC_NODE_SIZE);
@@ -201,8 +194,8 @@ void line_add_gap(struct buffer *out, const struct series *series, const struct 
 	p = add_field(p, series->set, KMETRIC_SET_SIZE);
 	p = add_field(p, gap_reason_name(gap->reason), NUMBER_ROOM);
 	*p++ = ',';
-	p = add_time(p, gap->start_ns);
+	p = number_seconds(p, gap->start_ns);
 	*p++ = ',';
-	p = add_time(p, gap->end_ns);
+	p = number_seconds(p, gap->end_ns);
 	end_line(out, add_number(add_number(p, gap->first_generation), gap->nr_lost));
 }

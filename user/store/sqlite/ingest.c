@@ -130,7 +130,7 @@ static void follow(struct ingest *ingest, struct series *series, const struct sc
 	}
 	run->last_ns = MAX(run->last_ns, sample->tick_ns);
 	if (track->table->is_job_set)
-		summary_note_owners(ingest->db, schema, sample, &track->owners_hash);
+		summary_note_facts(ingest->db, schema, sample, &track->facts_hash);
 }
 
 void ingest_put(struct ingest *ingest, struct series *series, const struct schema *schema,

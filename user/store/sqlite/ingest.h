@@ -27,7 +27,7 @@ struct track {
 	s64 node;
 	s64 last_sample;
 	bool after_gap;
-	u64 owners_hash;
+	u64 facts_hash;
 	struct labels layout;
 	struct run run;
 };

@@ -55,6 +55,24 @@ static bool cpu_fits(struct db *db)
 	       has(db, "cpu", "idle", "counter");
 }
 
+static bool infiniband_fits(struct db *db)
+{
+	return has(db, "infiniband", "port_xmit_data", "counter") &&
+	       has(db, "infiniband", "port_rcv_data", "counter") &&
+	       has(db, "infiniband", "rate", "gauge");
+}
+
+/* The counters are in bytes, and the link's rate in Gb/s. */
+static void add_infiniband(struct db *db, sqlite3_str *sql, const char *rate)
+{
+	(void)db;
+	sqlite3_str_appendf(
+		sql,
+		",\n  port_xmit_data * 8e-7 / rate AS xmit, port_rcv_data * 8e-7 / rate AS rcv,"
+		" rate, seconds\nFROM \"%w\"",
+		rate);
+}
+
 static const struct percent {
 	const char *set;
 	bool (*fits)(struct db *db);
@@ -62,6 +80,7 @@ static const struct percent {
 	void (*add)(struct db *db, sqlite3_str *sql, const char *rate);
 } percents[] = {
 	{ "cpu", cpu_fits, add_cpu },
+	{ "infiniband", infiniband_fits, add_infiniband },
 };
 
 void percent_build(struct db *db, const char *set)

@@ -7,10 +7,9 @@
 	" ON CONFLICT DO UPDATE SET first_seen = min(ifnull(first_seen, ?2), ?2), " \
 	"last_seen = max(ifnull(last_seen, ?3), ?3)"
 #define RUN_AND_NODE " _runs_# r JOIN nodes n ON n.id = r.node WHERE r.id = ?1"
-/* "42[7]" is part of job 42. A label that starts with no number names a job of unknown id. */
-#define LABEL_JOB "CAST(l.instance AS INTEGER)"
-#define IS_JOB_LABEL \
-	"l.layout = ?4 AND (l.instance = " LABEL_JOB " || '' OR l.instance GLOB '[1-9]*[[]*]')"
+/* The members of a PBS array, as "42[7]", count as their array. */
+#define LABEL_ID     "CAST(l.instance AS INTEGER)"
+#define IS_JOB_LABEL "l.layout = ?4 AND " LABEL_ID " > 0"
 
 void summary_note_jobs(struct db *db, u32 set, s64 run, s64 job_layout, double first, double last)
 {
@@ -33,45 +32,62 @@ void summary_note_jobs(struct db *db, u32 set, s64 run, s64 job_layout, double f
 	if (!job_layout)
 		return;
 	db_finish(db, db_bind(db, set,
-			      "INSERT INTO job_nodes SELECT " LABEL_JOB ", n.node, ?2, ?3 "
+			      "INSERT INTO job_nodes SELECT " LABEL_ID ", n.node, ?2, ?3 "
 			      "FROM _labels l," RUN_AND_NODE " AND " IS_JOB_LABEL WIDEN_SEEN,
 			      of_rows));
 	db_finish(db, db_bind(db, set,
 			      "INSERT INTO jobs (job_id, first_seen, last_seen) "
-			      "SELECT " LABEL_JOB
+			      "SELECT " LABEL_ID
 			      ", ?2, ?3 FROM _labels l WHERE " IS_JOB_LABEL WIDEN_SEEN,
 			      of_rows));
 }
 
-void summary_note_owners(struct db *db, const struct schema *schema,
-			 const struct kmetric_sample *sample, u64 *seen)
+static struct db_value job_fact(const struct schema *schema, const char *row, const char *name)
 {
 	const struct row_shape *shape = &schema->shape;
+
+	for (u32 m = 0; m < shape->nr_numbers; m++) {
+		/* The union holds the bits of either type. */
+		struct db_value value = DB_INT(row_numbers(shape, row)[m]);
+
+		if (strcmp(schema->metrics[m].name, name) || row_is_missing(shape, row, m))
+			continue;
+		if (schema->metrics[m].type == KMETRIC_F64)
+			value.type = DB_IS_REAL;
+		return value;
+	}
+	return DB_NULL;
+}
+
+static void note_facts(struct db *db, const struct schema *schema, const char *row, u64 *hash)
+{
+	struct db_value label = db_field(row, schema->shape.label_size);
+	struct db_value uid = job_fact(schema, row, "uid");
+	struct db_value start = job_fact(schema, row, "start_time");
+	struct db_value end = job_fact(schema, row, "end_time");
+	s64 facts[] = { uid.type, uid.integer, start.integer, end.integer };
+
+	if (hash)
+		*hash = XXH64(row, label.length, XXH64(facts, sizeof(facts), *hash));
+	else
+		db_run(db, 0,
+		       "UPDATE jobs SET uid = ifnull(?2, uid), "
+		       "start_time = coalesce(min(start_time, ?3), start_time, ?3), "
+		       "end_time = coalesce(max(end_time, ?4), end_time, ?4) "
+		       "WHERE job_id = CAST(?1 AS INTEGER)",
+		       label, uid, start, end);
+}
+
+void summary_note_facts(struct db *db, const struct schema *schema,
+			const struct kmetric_sample *sample, u64 *seen)
+{
 	u64 hash = 0;
-	u32 m = 0;
 
-	while (m < shape->nr_numbers && strcmp(schema->metrics[m].name, "uid"))
-		m++;
-	if (m == shape->nr_numbers)
-		return;
-	for (u32 i = 0; i < sample->nr_rows; i++) {
-		const char *row = sample_row(shape, sample, i);
-
-		if (!row_is_missing(shape, row, m))
-			hash = XXH3_64bits_withSeed(row, shape->label_size,
-						    hash + row_numbers(shape, row)[m] + 1);
-	}
-	if (hash == *seen)
-		return;
+	for (u32 i = 0; i < sample->nr_rows; i++)
+		note_facts(db, schema, sample_row(&schema->shape, sample, i), &hash);
+	for (u32 i = 0; i < sample->nr_rows && hash != *seen; i++)
+		note_facts(db, schema, sample_row(&schema->shape, sample, i), NULL);
 	*seen = hash;
-	for (u32 i = 0; i < sample->nr_rows; i++) {
-		const char *row = sample_row(shape, sample, i);
-
-		if (!row_is_missing(shape, row, m))
-			db_run(db, 0, "UPDATE jobs SET uid = ? WHERE job_id = CAST(? AS INTEGER)",
-			       DB_INT(row_numbers(shape, row)[m]),
-			       db_field(row, shape->label_size));
-	}
 }
 
 /* Imported runs have no incarnation, and so no cursor. */

@@ -15,9 +15,9 @@ u64 summary_settle(struct db *db);
 
 /* Notes that a run has samples from @first to @last. @job_layout is 0 but for the job set. */
 void summary_note_jobs(struct db *db, u32 set, s64 run, s64 job_layout, double first, double last);
-/* Takes the jobs' owners from a sample of the job set, if they do not hash to *@seen. */
-void summary_note_owners(struct db *db, const struct schema *schema,
-			 const struct kmetric_sample *sample, u64 *seen);
+/* Takes owners, starts and ends from a sample of the job set, unless they hash to *@seen. */
+void summary_note_facts(struct db *db, const struct schema *schema,
+			const struct kmetric_sample *sample, u64 *seen);
 
 /* These need the database settled. */
 void summary_report_cursors(struct db *db, store_cursor_fn *report, void *context);

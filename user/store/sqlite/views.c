@@ -141,6 +141,12 @@ static void add_rate(struct view *view, int number, bool is_huge, const char *to
 	sqlite3_free(rise);
 }
 
+/* The one gauge that a rate view keeps, as the measure of the others. */
+static bool is_link_rate(const struct view *view, const char *column)
+{
+	return !strcmp(view->name, "infiniband") && !strcmp(column, "rate");
+}
+
 static void build_rate(struct view *view)
 {
 	char *name = catalog_view(view->db, view->name, "rate", view->part);
@@ -152,8 +158,11 @@ static void build_rate(struct view *view)
 		int number = sqlite3_column_int(metrics, 0);
 		char top[128];
 
-		if (!sqlite3_column_int(metrics, 2))
+		if (!sqlite3_column_int(metrics, 2)) {
+			if (is_link_rate(view, db_column_text(metrics, 1)))
+				add(view, ",\n  v.m%d AS rate", number);
 			continue;
+		}
 		sqlite3_snprintf(
 			sizeof(top), top,
 			"(SELECT top FROM _wraps WHERE set_id = %u AND number = %d AND schema_id = r.schema_id)",
