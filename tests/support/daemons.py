@@ -27,8 +27,12 @@ TOP = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KMETRIC_BUILD", TOP / "build"))
 BIN = BUILD / "bin"
 
+# In a guest with Soft-RoCE, the same tests run over RDMA, which loopback does not carry.
+RDMA_HOST = os.environ.get("KMETRIC_TEST_RDMA_HOST")
+HOST = RDMA_HOST or "127.0.0.1"
+
 # Long, because the machine may be busy. A test that passes never waits this long.
-DEADLINE = 90
+DEADLINE = int(os.environ.get("KMETRIC_TEST_DEADLINE", 90))
 
 # Below the ephemeral range, so that no outgoing connection takes a port that a daemon comes back to.
 FIRST_PORT, LAST_PORT, PORT_BLOCK = 12000, 32000, 50
@@ -124,7 +128,8 @@ class Daemon:
         try:
             yield
         finally:
-            self.signal(signal.SIGCONT)
+            if self.process.returncode is None:
+                self.signal(signal.SIGCONT)
 
     def request(self, *words):
         """The control socket's whole reply."""
@@ -183,7 +188,7 @@ class Lab:
         raise AssertionError("no free ports")
 
     def address(self):
-        return f"127.0.0.1:{self.ports()}"
+        return f"{HOST}:{self.ports()}"
 
     def run(self, program, *words, check=True, input=None, **options):
         """Runs one of the programs to its end."""
@@ -203,6 +208,8 @@ class Lab:
 
     def _daemon(self, program, ready, words, options, start, popen):
         number = len(self.daemons)
+        if RDMA_HOST:
+            options.setdefault("key", self.key())
         options.setdefault("control", self.runtime / f"{number}.sock")
         options.setdefault("region", self.runtime / f"{number}.region")
         daemon = Daemon(self, [BIN / program, *words, *arguments(options)], ready,
@@ -216,6 +223,8 @@ class Lab:
 
     def aggregator(self, *words, start=True, popen=None, **options):
         """With listen=True it gets a port of its own."""
+        if RDMA_HOST:
+            options.setdefault("transport", "rdma")
         if options.get("listen") is True:
             options["listen"] = self.address()
         return self._daemon("kmetric-aggregator", "collecting from", words, options, start, popen)
@@ -223,8 +232,10 @@ class Lab:
     def simulate(self, nodes, start=True, **options):
         """Its address is the list of all the nodes; its port, the first one's."""
         port = self.ports(nodes)
+        if RDMA_HOST:
+            options.update(address=RDMA_HOST, key=self.key())
         argv = [BIN / "kmetric", "simulate", *arguments({"nodes": nodes, "port": port, **options})]
-        daemon = Daemon(self, argv, "ready", f"127.0.0.1:[{port}-{port + nodes - 1}]")
+        daemon = Daemon(self, argv, "ready", f"{HOST}:[{port}-{port + nodes - 1}]")
         daemon.port = port
         return daemon.start() if start else daemon
 

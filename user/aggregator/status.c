@@ -74,6 +74,7 @@ static json_t *producer_status(const struct producer *producer)
 	put_count(member, "torn", producer->nr_torn + (state ? state->nr_torn : 0));
 	put_seconds(member, "skew_s", state, skew);
 	put_count(member, "sets", nr_sets);
+	put_count(member, "pulls", state ? state->nr_pulls : 0);
 	put_count(member, "samples", producer->nr_samples);
 	return member;
 }

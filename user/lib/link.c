@@ -200,6 +200,7 @@ static int link_on_round(struct link *link, const struct frame *frame, struct er
 	if (!round)
 		return error_set(error, -EPROTO, "it sent a short frame");
 	link->last_heard = clock_mono();
+	link->state.nr_pulls += !link->rdma;
 	link->state.skew_ns = round->wall_ns - clock_wall();
 	for (u32 region = 0; region < NR_REGIONS; region++) {
 		if (link->directories[region].changed &&

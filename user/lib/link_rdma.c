@@ -214,6 +214,7 @@ static int rdma_take_marks(struct link_rdma *rdma, const struct kmetric_region_h
 		return 0;
 	}
 	memcpy(rdma->marks, header + 1, rdma->nr_marks * sizeof(*rdma->marks));
+	rdma->link->state.nr_pulls++;
 	link_rdma_proven(rdma->link);
 	for (u32 i = 0; i < rdma->nr_marks; i++) {
 		struct link_ring *ring = rdma_ring(rdma, i);
