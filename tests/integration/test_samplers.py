@@ -243,8 +243,8 @@ def test_a_sampler_from_configuration_alone(lab):
 
     private = Path(f"{node.collector.region}.private")
     assert private.stat().st_mode & 0o777 == 0o600
-    assert b"hidden" in private.open("rb").read(1 << 20)
-    assert b"hidden" not in node.collector.region.open("rb").read(1 << 20)
+    assert b"hidden" in private.open("rb").read(2 << 20)
+    assert b"hidden" not in node.collector.region.open("rb").read(2 << 20)
 
 
 def test_the_example_plugin(lab):

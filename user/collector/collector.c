@@ -433,6 +433,13 @@ struct layout *sampler_private_layout(const struct sampler *sampler, struct kmet
 	return &publisher->private.layout;
 }
 
+const char *sampler_region_path(const struct sampler *sampler)
+{
+	const struct collector *collector = sampler->collector;
+
+	return collector->settings.region ? collector->settings.region : collector->instance.region;
+}
+
 void sampler_notify(const struct sampler *sampler)
 {
 	sampler->collector->publisher.changed = true;

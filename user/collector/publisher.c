@@ -9,8 +9,8 @@
 
 /* The directory of a sparse file costs only what is in use. Applications bring a ring per rank. */
 #define OWN_RINGS     1024
-#define PRIVATE_RINGS 16384
-#define PRIVATE_SIZE  (256ULL << 20)
+#define PRIVATE_RINGS 65536
+#define PRIVATE_SIZE  (1ULL << 30)
 
 static int publisher_open_private(struct publisher *publisher,
 				  const struct publisher_config *config, struct error *error)

@@ -68,6 +68,10 @@ struct event_base *sampler_event_base(const struct sampler *sampler);
  */
 struct layout *sampler_private_layout(const struct sampler *sampler,
 				      struct kmetric_ring_desc *desc);
+/* The collector's region file, or where it would be without the module. */
+const char *sampler_region_path(const struct sampler *sampler);
+/* Stops or resumes its ticks, so that with nothing to sample it wakes nobody. */
+void sampler_set_idle(struct sampler *sampler, bool idle);
 /* Tells the exporter of what was published outside an operation. */
 void sampler_notify(const struct sampler *sampler);
 

@@ -34,6 +34,7 @@ const struct sampler_ops *const builtin_samplers[] = {
 	&blockio_probe,
 	&oom_probe,
 	&noise_probe,
+	&app_sampler,
 	NULL,
 };
 

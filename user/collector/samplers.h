@@ -31,6 +31,9 @@ extern const struct sampler_ops self_sampler;
 extern const struct sampler_ops slingshot_sampler;
 extern const struct sampler_ops vmstat_sampler;
 
+/* In apps/. */
+extern const struct sampler_ops app_sampler;
+
 /* Those in bpf/. */
 extern const struct sampler_ops blockio_probe;
 extern const struct sampler_ops kstat_probe;

@@ -378,6 +378,18 @@ void supervisor_set_plan(struct supervisor *supervisor, struct plan *plan)
 	supervisor_retime(supervisor);
 }
 
+void sampler_set_idle(struct sampler *sampler, bool idle)
+{
+	struct supervisor *supervisor = container_of(sampler, struct supervisor, sampler);
+
+	sampler->idle = idle;
+	if (idle)
+		supervisor->next_tick = TICK_NEVER;
+	else
+		supervisor_schedule(supervisor, collector_now(supervisor->collector));
+	supervisor->collector->has_work = true;
+}
+
 static void supervisor_on_overrun(struct supervisor *supervisor, u64 tick_ns)
 {
 	char path[REASON_SIZE / 2 + REASON_SIZE / 4], reason[REASON_SIZE];

@@ -49,6 +49,7 @@ static void sampler_stop(struct sampler *sampler)
 	sampler->state = NULL;
 	sampler->started = false;
 	sampler->passive = false;
+	sampler->idle = false;
 	sampler->knows_job = false;
 	sampler_watch(sampler, -1);
 }

@@ -49,6 +49,7 @@ struct sampler {
 	bool started;
 	bool passive;
 	bool waits;
+	bool idle;
 	bool knows_job;
 	u64 job_id;
 	int watch_fd;
@@ -72,7 +73,7 @@ void sampler_run(struct sampler *sampler, enum task task);
 
 static inline bool sampler_needs_ticks(const struct sampler *sampler)
 {
-	return (sampler->ops->sample || sampler->ops->path) && !sampler->passive;
+	return (sampler->ops->sample || sampler->ops->path) && !sampler->passive && !sampler->idle;
 }
 
 static inline struct mset *sampler_own_set(struct sampler *sampler)

@@ -156,6 +156,56 @@ int kmetric_snapshot_rate(const struct kmetric_snapshot *snapshot,
 			  const struct kmetric_snapshot *earlier, int row, int column,
 			  double *rate);
 
+/*
+ * Publishing a set of one's own. See kmetric_publish(3).
+ *
+ *	struct kmetric_field fields[] = { KMETRIC_FIELD_COUNTER("steps", "") };
+ *
+ *	kmetric_publish("solver", fields, 1, &publication);
+ *	kmetric_place_u64(publication, NULL, "steps", &steps);
+ *	++*steps;
+ *
+ * A program may ignore every result: a failure leaves a NULL publication, which all these accept,
+ * or a place that nobody reads. kmetric_last_error() gives the reason.
+ */
+
+/* No collector has the set at present. All else works, and one may take it later. */
+#define KMETRIC_UNHEARD 2
+
+struct kmetric_publication;
+
+struct kmetric_field {
+	const char *name;
+	const char *unit;
+	enum kmetric_value_type type; /* any but text */
+	int is_counter;
+};
+
+#define KMETRIC_FIELD_COUNTER(name, unit) { name, unit, KMETRIC_VALUE_U64, 1 }
+#define KMETRIC_FIELD_GAUGE(name, unit)	  { name, unit, KMETRIC_VALUE_U64, 0 }
+#define KMETRIC_FIELD_DOUBLE(name, unit)  { name, unit, KMETRIC_VALUE_DOUBLE, 0 }
+
+/* Readers and stores know the set as "app:NAME". */
+int kmetric_publish(const char *name, const struct kmetric_field *fields, unsigned int nr_fields,
+		    struct kmetric_publication **publication);
+/* With a row per instance, unless @max_instances is 0, and sampled on one tick in @every. */
+int kmetric_publish_instances(const char *name, const struct kmetric_field *fields,
+			      unsigned int nr_fields, unsigned int max_instances,
+			      unsigned int every, struct kmetric_publication **publication);
+
+/* Where to store a value, until kmetric_unpublish(). It is missing before this call, then 0. */
+int kmetric_place_u64(struct kmetric_publication *publication, const char *instance,
+		      const char *field, volatile uint64_t **value);
+int kmetric_place_s64(struct kmetric_publication *publication, const char *instance,
+		      const char *field, volatile int64_t **value);
+int kmetric_place_double(struct kmetric_publication *publication, const char *instance,
+			 const char *field, volatile double **value);
+
+/* Finds a collector that has started or restarted. Makes system calls at most once a second. */
+int kmetric_keep_published(struct kmetric_publication *publication);
+/* Has the last sample taken, as the process's end also does. */
+void kmetric_unpublish(struct kmetric_publication *publication);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

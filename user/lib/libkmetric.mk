@@ -3,7 +3,8 @@
 
 SOVERSION := 1
 READER := user/lib/reader
-READER_OBJS := $(call objects,$(filter-out %_remote.c,$(wildcard $(READER)/api*.c)))
+READER_OBJS := $(call objects,$(filter-out %_remote.c,$(wildcard $(READER)/api*.c)) \
+	user/lib/publish/publish.c)
 LIBRARIES := kmetric kmetric-remote
 LIBRARY_FILES := $(B)/include/kmetric.h $(foreach name,$(LIBRARIES), \
 	$(addprefix $(B)/lib/,lib$(name).a lib$(name).so pkgconfig/$(name).pc))
