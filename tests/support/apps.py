@@ -21,6 +21,13 @@ MAGIC = 0x5050415254454d4b
 F_SEAL_FUTURE_WRITE = 0x10
 SEALS = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | F_SEAL_FUTURE_WRITE
 
+# Open MPI on shared memory and loopback, with more ranks than cores.
+MPI_ENV = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+           **{f"OMPI_MCA_{key}": value for key, value in dict(
+               pml="ob1", btl="self,vader", osc="sm,pt2pt", plm="isolated", oob_tcp_if_include="lo",
+               btl_vader_single_copy_mechanism="none", rmaps_base_oversubscribe="1",
+               hwloc_base_binding_policy="none", mpi_yield_when_idle="1").items()}}
+
 needs_root = pytest.mark.skipif(os.geteuid(), reason="only root can act as a second user")
 
 
