@@ -56,5 +56,5 @@ def test_the_fault_tests_hold_over_rdma():
     guest.run(guest.shell(f"""
         export KMETRIC_TEST_RDMA_HOST=$VM_ADDRESS KMETRIC_SOAK={"1" if SOAK else ""}
         /usr/bin/python3 -B -m pytest -c tests/pytest.ini -p no:xdist --basetemp /run/pytest \\
-            tests/integration/test_faults.py --durations 5
+            -x tests/integration/test_faults.py --durations 5
     """), rdma=True, timeout=7200 if SOAK else 900)

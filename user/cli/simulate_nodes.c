@@ -138,7 +138,9 @@ static int add_node(struct server *server, u32 index, struct error *error)
 {
 	const struct simulation *simulation = server->simulation;
 	struct node *node = &server->nodes[server->nr_nodes];
-	struct exporter_config config = { .region = &node->file.region, .key = simulation->key };
+	struct exporter_config config = { .region = &node->file.region,
+					  .key = simulation->key,
+					  .rdma = true };
 	bool bare_ipv6 = strchr(simulation->address, ':') && *simulation->address != '[';
 	u64 size = REGION_SLACK + simulation->nr_metrics * sizeof(*server->metrics) +
 		   simulation->history * simulation_sample_size(simulation);
