@@ -131,6 +131,12 @@ def test_a_blocked_sampler_holds_up_no_other(lab, name, path, from_the_start):
     assert len(waiting) <= 1 and threads(node.collector) <= 5
 
 
+def test_status_names_a_blocked_sampler_before_its_next_tick(lab):
+    node = Node(lab, {"proc/pressure/io": None})
+    node.start("pressure", config="[sampler pressure]\ninterval = 1d")
+    node.reaches("pressure", "blocked", "proc/pressure/io")
+
+
 def test_a_sampler_that_was_blocked_comes_back(lab):
     node = Node(lab, BASIC_FILES).start("meminfo,loadavg")
     node.sample("meminfo")

@@ -95,15 +95,17 @@ json_t *collector_status(struct collector *collector)
 	struct exporter_stats stats = exporter_stats(collector->exporter);
 	struct publisher *publisher = &collector->publisher;
 	bool has_module = publisher_has_module(publisher);
-	const struct supervisor *supervisor;
+	struct supervisor *supervisor;
 	json_t *samplers = json_array();
 	bool healthy = true;
 
 	if (has_module)
 		module_refresh(&publisher->module);
-	TAILQ_FOREACH(supervisor, &collector->supervisors, link)
+	TAILQ_FOREACH(supervisor, &collector->supervisors, link) {
+		supervisor_check_task(supervisor);
 		if (supervisor->is_listed || supervisor->task)
 			json_array_append_new(samplers, supervisor_status(supervisor, &healthy));
+	}
 	return json_pack("{s:s, s:o, s:s, s:b, s:o, s:o, s:I, s:i, s:i, s:o}", "program",
 			 "kmetric-collector", "name", control_string(collector->settings.name),
 			 "version", KMETRIC_VERSION, "healthy", healthy, "listen",

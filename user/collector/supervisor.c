@@ -9,8 +9,6 @@
 #include "lib/clock.h"
 #include "lib/xalloc.h"
 
-/* A task that is still running after this many further ticks is blocked. */
-#define BLOCKED_TICKS 2
 /* A sampler that was slow must be quick this often before it shares the loop's thread again. */
 #define PROBATION_RUNS 8
 
@@ -259,7 +257,7 @@ static void supervisor_publish(struct supervisor *supervisor)
 	struct error error;
 
 	/* What a stalled read finally returned is not of the moment at which it began. */
-	if (supervisor->nr_late) {
+	if (supervisor->late_tick_ns) {
 		how.moment.tick_ns = supervisor->late_tick_ns;
 		how.moment.wall_ns += how.moment.duration_ns;
 		how.moment.mono_ns += how.moment.duration_ns;
@@ -292,8 +290,11 @@ static void supervisor_on_success(struct supervisor *supervisor, enum task task)
 		if (supervisor->next_tick == TICK_NEVER)
 			supervisor_schedule(supervisor, collector_now(supervisor->collector));
 		/* A source has not shown that it works until it has given a sample. */
-		if (task == TASK_START)
+		if (task == TASK_START) {
+			supervisor->state = SAMPLER_STARTING;
+			supervisor->reason[0] = 0;
 			return;
+		}
 	} else if (task != TASK_EVENT) {
 		supervisor->next_tick = TICK_NEVER;
 		supervisor->due_tick_ns = 0;
@@ -390,22 +391,29 @@ void sampler_set_idle(struct sampler *sampler, bool idle)
 	supervisor->collector->has_work = true;
 }
 
-static void supervisor_on_overrun(struct supervisor *supervisor, u64 tick_ns)
+void supervisor_check_task(struct supervisor *supervisor)
 {
 	char path[REASON_SIZE / 2 + REASON_SIZE / 4], reason[REASON_SIZE];
+	u64 patience = supervisor->collector->rescan_ns / 2;
 
-	supervisor->nr_missed++;
-	supervisor->late_tick_ns = tick_ns;
-	if (++supervisor->nr_late < BLOCKED_TICKS || supervisor->state == SAMPLER_BLOCKED)
+	if (!supervisor->task || supervisor->state == SAMPLER_BLOCKED)
 		return;
-	/* Loading a program or finding a fabric may rightly take many short ticks. */
-	if (clock_mono() - supervisor->task_start_ns < supervisor->collector->rescan_ns / 2)
+	if (supervisor->sampler.ops->flags & SAMPLER_SLOW)
+		patience = MAX(patience, supervisor->interval_ns / 2);
+	if (clock_mono() - supervisor->task_start_ns < patience)
 		return;
 	sampler_describe_read(&supervisor->sampler, path, sizeof(path));
 	snprintf(reason, sizeof(reason), "%s%s does not return", path[0] ? "a read of " : "it",
 		 path);
 	publisher_withdraw(&supervisor->collector->publisher, supervisor);
 	supervisor_report(supervisor, SAMPLER_BLOCKED, reason);
+}
+
+static void supervisor_on_overrun(struct supervisor *supervisor, u64 tick_ns)
+{
+	supervisor->nr_missed++;
+	supervisor->late_tick_ns = tick_ns;
+	supervisor_check_task(supervisor);
 }
 
 void supervisor_tick(struct supervisor *supervisor, u64 now, u64 to_wall)
@@ -477,7 +485,7 @@ bool supervisor_advance(struct supervisor *supervisor)
 			event_del(supervisor->watch);
 		sampler->interval_ns = supervisor->interval_ns;
 		sampler->rescan_ns = collector->rescan_ns;
-		supervisor->nr_late = 0;
+		supervisor->late_tick_ns = 0;
 		supervisor->task_start_ns = clock_mono();
 		if (sampler->ops->flags & SAMPLER_IN_LOOP) {
 			work->run(work);

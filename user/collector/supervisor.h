@@ -45,9 +45,8 @@ struct supervisor {
 	u64 offset_ns;
 	u64 next_tick;
 	u64 due_tick_ns;  /* in Unix time; 0 if none is due */
-	u64 late_tick_ns; /* the newest that passed during the present task */
+	u64 late_tick_ns; /* the newest that passed during the present task, or 0 */
 	u64 task_start_ns;
-	u32 nr_late;
 	u32 nr_failures;
 	u32 nr_apart; /* runs left in a thread of its own */
 
@@ -75,6 +74,8 @@ void supervisor_tick(struct supervisor *supervisor, u64 now, u64 to_wall);
 
 /* Follows a change of the plan's or the collector's interval or offset. */
 void supervisor_retime(struct supervisor *supervisor);
+/* Declares it blocked if its task has gone on for too long. */
+void supervisor_check_task(struct supervisor *supervisor);
 /* Runs what is due, outside any libevent callback. Returns as runner_call() does. */
 bool supervisor_advance(struct supervisor *supervisor);
 

@@ -408,6 +408,7 @@ static int files_parse(struct mset *set, const char *text)
 static int files_sample(struct sampler *sampler, struct mset *set)
 {
 	struct files *files = sampler_state(sampler);
+	u32 nr_read = 0;
 
 	vector_each(input, &files->inputs) {
 		const char *text = sampler_read(input->file);
@@ -416,14 +417,19 @@ static int files_sample(struct sampler *sampler, struct mset *set)
 		if (input == files->inputs.items || strcmp(input->label, input[-1].label))
 			mset_row(set, input->label, strlen(input->label));
 		err = text ? files_read_text(files, set, path_leaf(input->path), text) : 0;
+		nr_read += text && !err;
 		if (err == -EEXIST)
 			sampler_note(sampler, "/%s repeats a name; the first value stands",
 				     input->path);
 		else if (err)
 			sampler_note(sampler, "found no value in /%s", input->path);
 	}
-	/* With no metric there is nothing to publish, and the reason has been noted. */
-	return set->nr_numbers ? 0 : -ENODATA;
+	if (set->nr_numbers)
+		return 0;
+	/* A file that failed has left its own reason. */
+	return nr_read < files->inputs.count ?
+		       -ENODATA :
+		       sampler_fail(sampler, -ENODATA, "no name matches the key \"metrics\"");
 }
 
 static void files_stop(struct sampler *sampler)
