@@ -158,6 +158,8 @@ int db_open(const char *path, enum db_role role, struct db **out, struct error *
 	db->lock_fd = -1;
 	if (role != DB_READER) {
 		pthread_mutex_lock(&writers_lock);
+		/* Spares a lock for each allocation. It is refused once SQLite is in use. */
+		sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 		err = take_role(db, error);
 		pthread_mutex_unlock(&writers_lock);
 	}

@@ -6,6 +6,8 @@
 #include "store/sqlite/summary.h"
 #include "store/sqlite/views.h"
 
+#define PREFETCH_BYTES 2048U
+
 static bool is_app(const struct series *series)
 {
 	return series->source == KMETRIC_SOURCE_APP;
@@ -142,6 +144,9 @@ void ingest_put(struct ingest *ingest, struct series *series, const struct schem
 	s64 id, first_row;
 	u32 nr_rows;
 
+	/* The sample has been queued for long enough to have left the cache. */
+	for (u32 offset = 64; offset < MIN(sample->size, PREFETCH_BYTES); offset += 64)
+		__builtin_prefetch((const char *)sample + offset);
 	if (!table->is_loaded)
 		dbset_load(ingest->db, table);
 	follow(ingest, series, schema, sample);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "store/sqlite/summary.h"
 
+#include <uthash.h>
+
 #include "lib/clock.h"
+#include "lib/xalloc.h"
 
 #define WIDEN_SEEN                                                                  \
 	" ON CONFLICT DO UPDATE SET first_seen = min(ifnull(first_seen, ?2), ?2), " \
@@ -104,25 +107,62 @@ static void move_cursor(struct db *db, u32 set, s64 sample)
 	       DB_INT(sample), DB_INT(time(NULL)));
 }
 
+/* A run's samples since the last settling. */
+struct stretch {
+	s64 run;
+	s64 last_sample;
+	s64 node;
+	s64 layout;
+	double first;
+	double last;
+	UT_hash_handle hh;
+};
+
+/* GROUP BY would sort, which takes memory for each sample. */
+static struct stretch *find_stretches(struct db *db, u32 set, s64 settled)
+{
+	sqlite3_stmt *stmt = db_query(
+		db, set,
+		"SELECT run, time, id, node, layout FROM _samples_# WHERE id > ? ORDER BY id DESC",
+		DB_INT(settled));
+	struct stretch *stretches = NULL, *stretch;
+
+	while (db_next(db, stmt)) {
+		s64 run = sqlite3_column_int64(stmt, 0);
+		double time = sqlite3_column_double(stmt, 1);
+
+		HASH_FIND_BYHASHVALUE(hh, stretches, &run, sizeof(run), (u32)run, stretch);
+		if (!stretch) {
+			stretch = xzalloc(sizeof(*stretch));
+			*stretch = (struct stretch){ .run = run,
+						     .last_sample = sqlite3_column_int64(stmt, 2),
+						     .node = sqlite3_column_int64(stmt, 3),
+						     .layout = sqlite3_column_int64(stmt, 4),
+						     .first = time };
+			HASH_ADD_BYHASHVALUE(hh, stretches, run, sizeof(run), (u32)run, stretch);
+		}
+		stretch->first = MIN(stretch->first, time);
+		stretch->last = MAX(stretch->last, time);
+	}
+	return stretches;
+}
+
 static u64 settle_set(struct db *db, u32 set, s64 settled, bool is_job_set)
 {
-	sqlite3_stmt *runs = db_query(db, set,
-				      "SELECT run, max(id), min(time), max(time), node, layout "
-				      "FROM _samples_# WHERE id > ? GROUP BY run",
-				      DB_INT(settled));
-	u64 nr_runs = 0;
+	struct stretch *stretches = find_stretches(db, set, settled), *stretch = stretches, *next;
+	u64 nr_runs = HASH_COUNT(stretches);
 
-	for (; db_next(db, runs); nr_runs++) {
-		double first = sqlite3_column_double(runs, 2),
-		       last = sqlite3_column_double(runs, 3);
-
-		move_cursor(db, set, sqlite3_column_int64(runs, 1));
+	HASH_CLEAR(hh, stretches);
+	for (; stretch; stretch = next) {
+		next = stretch->hh.next;
+		move_cursor(db, set, stretch->last_sample);
 		db_run(db, 0,
 		       "UPDATE nodes SET first_seen = min(first_seen, ?2), last_seen = max(last_seen, ?3) "
 		       "WHERE id = ?1 AND (?2 < first_seen OR ?3 > last_seen)",
-		       DB_INT(sqlite3_column_int64(runs, 4)), DB_REAL(first), DB_REAL(last));
-		summary_note_jobs(db, set, sqlite3_column_int64(runs, 0),
-				  is_job_set ? sqlite3_column_int64(runs, 5) : 0, first, last);
+		       DB_INT(stretch->node), DB_REAL(stretch->first), DB_REAL(stretch->last));
+		summary_note_jobs(db, set, stretch->run, is_job_set ? stretch->layout : 0,
+				  stretch->first, stretch->last);
+		free(stretch);
 	}
 	return nr_runs;
 }
