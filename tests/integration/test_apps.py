@@ -322,3 +322,13 @@ def test_a_long_runtime_folder_works(lab):
     lab.collector(samplers="app", region=folder / "collector.region").status()
     with Program(lab) as program:
         program.do("publish deep")
+
+
+def test_a_stopping_aggregator_takes_what_has_not_been_pulled_yet(lab):
+    site = Site(lab, interval="1h", free_running=True)
+    site.aggregator.ctl("interval", "1h")
+    site.aggregator.wait_for_log("connected over")
+    with Program(lab) as program:
+        program.do("publish last", "set count 4")
+    site.aggregator.stop()
+    assert site.query("SELECT value FROM app WHERE metric = 'count'") == [(4,)]

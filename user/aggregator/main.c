@@ -13,6 +13,7 @@
 
 #define UPKEEP_NS	 (2 * NSEC_PER_SEC)
 #define UPKEEPS_TO_PRUNE 300
+#define LAST_PULL_NS	 (3 * NSEC_PER_SEC)
 
 /*
  * A wake-up costs several times what a sample does. So after a turn that brought only a few, the
@@ -186,6 +187,17 @@ static void daemon_run(struct daemon *daemon)
 	}
 }
 
+/* So that an aggregator that ends with its job has the job's last samples. */
+static void daemon_pull_once_more(struct aggregator *aggregator)
+{
+	struct timeval limit = timeval_of(LAST_PULL_NS);
+
+	producers_poll(aggregator);
+	event_base_loopexit(aggregator->base, &limit);
+	while (!producers_have_answered(aggregator) && !event_base_got_exit(aggregator->base))
+		event_base_loop(aggregator->base, EVLOOP_ONCE);
+}
+
 static void daemon_stop(struct daemon *daemon)
 {
 	struct aggregator *aggregator = &daemon->aggregator;
@@ -231,8 +243,10 @@ int main(int argc, char **argv)
 		puts("the configuration is good");
 	} else if (!err) {
 		err = daemon_start(&daemon, &error);
-		if (!err)
+		if (!err) {
 			daemon_run(&daemon);
+			daemon_pull_once_more(aggregator);
+		}
 		daemon_stop(&daemon);
 	}
 	if (err)

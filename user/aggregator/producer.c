@@ -161,12 +161,18 @@ static void producer_on_sample(void *context, struct link_ring *ring,
 	feed_on_sample(ring, sample);
 }
 
+static void producer_on_answered(void *context)
+{
+	((struct producer *)context)->owes_answer = false;
+}
+
 static const struct link_ops producer_link_ops = {
 	.up = producer_on_up,
 	.ring = producer_on_ring,
 	.ring_gone = producer_on_ring_gone,
 	.synced = producer_on_synced,
 	.sample = producer_on_sample,
+	.answered = producer_on_answered,
 	.down = producer_on_down,
 };
 
@@ -257,4 +263,21 @@ void producers_upkeep(struct aggregator *aggregator)
 			 HASH_COUNT(aggregator->producers), connected[TRANSPORT_RDMA],
 			 connected[TRANSPORT_TCP]);
 	aggregator->connections_changed = false;
+}
+
+void producers_poll(struct aggregator *aggregator)
+{
+	for (struct producer *each = aggregator->producers; each; each = each->hh.next) {
+		each->owes_answer = each->transport == TRANSPORT_TCP && producer_is_pulled(each);
+		if (each->owes_answer)
+			link_poll(each->link, aggregator->settings.top_choice.interval_ns);
+	}
+}
+
+bool producers_have_answered(const struct aggregator *aggregator)
+{
+	for (const struct producer *each = aggregator->producers; each; each = each->hh.next)
+		if (each->owes_answer && each->link)
+			return false;
+	return true;
 }

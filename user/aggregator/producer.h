@@ -28,6 +28,7 @@ struct producer {
 	enum producer_origin origin;
 	bool is_configured;	  /* scratch, for a reload */
 	bool is_named;		  /* by its node */
+	bool owes_answer;	  /* to producers_poll() */
 	bool avoid_rdma;	  /* for the next connection */
 	enum transport asked;	  /* of the current link */
 	enum transport transport; /* in use; TRANSPORT_AUTO unless it is connected */
@@ -49,6 +50,10 @@ void producer_restart_feeds(struct producer *producer);
 void producer_accept(void *aggregator, struct conn *conn);
 /* Forgets producers that dialled in once and have long been gone, and sums up in the log. */
 void producers_upkeep(struct aggregator *aggregator);
+
+/* Asks the producers on TCP for all that they have now, and says whether each has answered. */
+void producers_poll(struct aggregator *aggregator);
+bool producers_have_answered(const struct aggregator *aggregator);
 
 const char *transport_name(enum transport transport);
 
