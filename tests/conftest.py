@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import daemons, guest  # noqa: E402 (its assertions are rewritten only from here on)
+from support.reports import Reports  # noqa: E402
 
 GUEST_TESTS = Path(__file__).parent / "guest"
 
@@ -44,3 +45,9 @@ def lab(tmp_path):
     lab = daemons.Lab(tmp_path)
     yield lab
     lab.close()
+
+
+@pytest.fixture
+def reports(lab):
+    """Reports on a planted database: see support/reports.py."""
+    return Reports(lab)

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# "kmetric top" runs a program of its own, the only one that links ncurses.
+# Commands that are programs of their own, which kmetric runs: see external.c.
 
-all: $(B)/bin/kmetric-top
+all: $(B)/bin/kmetric-top $(B)/bin/kmetric-report
 
 $(B)/bin/kmetric-top: $(B)/obj/user/cli/top/main.o $(addprefix $(B)/obj/,cli.a lib.a)
 	$(call link,-lncursesw -ltinfo)
+
+$(B)/bin/kmetric-report: $(B)/obj/user/cli/report/main.o $(addprefix $(B)/obj/,cli.a store.a lib.a)
+	$(link)

@@ -8,6 +8,8 @@ int keygen_main(int argc, char **argv);
 int ls_main(int argc, char **argv);
 int simulate_main(int argc, char **argv);
 int status_main(int argc, char **argv);
-int top_main(int argc, char **argv);
+
+/* Runs the program kmetric-NAME that lies beside kmetric. */
+int external_main(int argc, char **argv);
 
 #endif

@@ -11,7 +11,8 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "ls", ls_main, "list metric sets and their values" },
-	{ "top", top_main, "watch a node or a cluster live" },
+	{ "top", external_main, "watch a node or a cluster live" },
+	{ "report", external_main, "answer questions from a database, with plots" },
 	{ "status", status_main, "show the health of samplers, producers and stores" },
 	{ "ctl", ctl_main, "change a running daemon" },
 	{ "keygen", keygen_main, "make a key for a cluster" },

@@ -4,29 +4,8 @@
 #include <assert.h>
 #include <strings.h>
 
+#include "lib/text.h"
 #include "lib/xalloc.h"
-
-#define MAX_NAME_LENGTH 48
-
-static u32 edit_distance(const char *a, const char *b)
-{
-	size_t length = strnlen(b, MAX_NAME_LENGTH);
-	u32 row[MAX_NAME_LENGTH + 1];
-
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		u32 diagonal = row[0]++;
-
-		for (size_t j = 1; j <= length; j++) {
-			u32 best = MIN(diagonal + (*a != b[j - 1]), MIN(row[j], row[j - 1]) + 1);
-
-			diagonal = row[j];
-			row[j] = best;
-		}
-	}
-	return row[length];
-}
 
 const char *options_nearest(const struct option_spec *table, const char *word)
 {
@@ -34,7 +13,7 @@ const char *options_nearest(const struct option_spec *table, const char *word)
 	const char *nearest = NULL;
 
 	for (; table->name; table++) {
-		u32 distance = edit_distance(word, table->name);
+		u32 distance = text_distance(word, table->name);
 
 		if (distance < best) {
 			best = distance;

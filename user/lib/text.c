@@ -57,3 +57,25 @@ bool text_is_utf8(const char *bytes, size_t length)
 	}
 	return true;
 }
+
+#define MAX_NAME_LENGTH 128
+
+u32 text_distance(const char *a, const char *b)
+{
+	size_t length = strnlen(b, MAX_NAME_LENGTH);
+	u32 row[MAX_NAME_LENGTH + 1];
+
+	for (size_t j = 0; j <= length; j++)
+		row[j] = j;
+	for (; *a; a++) {
+		u32 diagonal = row[0]++;
+
+		for (size_t j = 1; j <= length; j++) {
+			u32 best = MIN(diagonal + (*a != b[j - 1]), MIN(row[j], row[j - 1]) + 1);
+
+			diagonal = row[j];
+			row[j] = best;
+		}
+	}
+	return row[length];
+}

@@ -15,4 +15,7 @@ char *text_printable(char *out, size_t size, const char *bytes, size_t length);
 /* Whether all of it is ASCII or printable UTF-8. */
 bool text_is_utf8(const char *bytes, size_t length);
 
+/* How many bytes must be added, removed or changed to make one name of the other. */
+u32 text_distance(const char *a, const char *b);
+
 #endif

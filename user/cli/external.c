@@ -1,19 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* kmetric top is a program of its own, so that kmetric needs no ncurses. */
+/* Some commands are programs of their own, so that kmetric needs neither ncurses nor SQLite. */
 #include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "lib/log.h"
 
-int top_main(int argc, char **argv)
+#define MAX_NAME_SIZE 32
+
+int external_main(int argc, char **argv)
 {
-	char path[PATH_MAX + sizeof("kmetric-top")] = "";
+	char path[PATH_MAX + MAX_NAME_SIZE] = "";
 
 	(void)argc;
 	if (readlink("/proc/self/exe", path, PATH_MAX) < 0)
 		path[0] = '\0';
-	memcpy((char *)basename(path), "kmetric-top", sizeof("kmetric-top"));
+	snprintf((char *)basename(path), MAX_NAME_SIZE, "kmetric-%s", argv[0]);
 	argv[0] = "kmetric";
 	execvp(path, argv);
 	log_error("cannot run %s: %s", path, strerror(errno));
