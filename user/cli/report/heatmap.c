@@ -40,14 +40,9 @@ static void take_sample(const struct sweep_row *row, void *context)
 		map->lowest = row->values[0];
 }
 
-static int compare_peaks(const void *a, const void *b, void *context)
+static double peak_of(u32 node, const void *tallies)
 {
-	const struct tally *tallies = context;
-	u32 x = *(const u32 *)a, y = *(const u32 *)b;
-
-	if (tallies[x].peak != tallies[y].peak)
-		return tallies[x].peak < tallies[y].peak ? 1 : -1;
-	return (x > y) - (x < y);
+	return ((const struct tally *)tallies)[node].peak;
 }
 
 static void add_hottest(struct heatmap *map)
@@ -58,8 +53,7 @@ static void add_hottest(struct heatmap *map)
 						  "node peak peak_time mean");
 	const char *unit = map->source.unit;
 
-	for (u32 i = 0; i < map->nr_nodes && (i < report->options.top || !report->options.top);
-	     i++) {
+	for (u32 i = 0; i < report_top(report, map->nr_nodes); i++) {
 		const struct tally *tally = &map->tallies[map->nodes[i]];
 
 		result_add(result, table, CELL_TEXT(report->roster.names[map->nodes[i]]),
@@ -195,7 +189,7 @@ static int read_map(struct heatmap *map, struct error *error)
 			map->nodes[map->nr_nodes++] = node;
 	if (!map->nr_nodes)
 		return sweep_refuse_empty(report, sweep, map->source.name, error);
-	qsort_r(map->nodes, map->nr_nodes, sizeof(*map->nodes), compare_peaks, map->tallies);
+	tally_rank(map->nodes, map->nr_nodes, peak_of, map->tallies);
 	map->hottest = map->nodes[0];
 	return 0;
 }

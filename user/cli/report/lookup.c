@@ -64,6 +64,13 @@ sqlite3_stmt *lookup_prepare(struct report *report, const char *format, ...)
 	return statement_prepare(report->db, sql);
 }
 
+void lookup_bind(sqlite3_stmt *stmt, const struct db_value *values)
+{
+	sqlite3_reset(stmt);
+	for (int i = 0; stmt && values[i].type != DB_END; i++)
+		statement_bind(stmt, i + 1, &values[i]);
+}
+
 double lookup_number(sqlite3_stmt *stmt, int column)
 {
 	sqlite3_value *value = sqlite3_column_value(stmt, column);
@@ -74,7 +81,7 @@ double lookup_number(sqlite3_stmt *stmt, int column)
 static void set_value(struct report *report, struct metric_source *source, const char *column,
 		      const char *unit)
 {
-	source->value = lookup_sql(report, "\"%w\"", column);
+	source->value = source->column = lookup_sql(report, "\"%w\"", column);
 	source->unit = lookup_sql(report, "%s%s", unit, source->is_counter ? "/s" : "");
 	for (size_t i = 0; i < ARRAY_SIZE(conversions); i++) {
 		if (strcmp(unit, conversions[i].stored) ||
@@ -98,7 +105,7 @@ static void describe_metric(struct report *report, s64 rowid, struct metric_sour
 		"WHERE m.rowid = ?",
 		DB_INT(rowid));
 
-	*source = (struct metric_source){ "", "", "", "", "", .unit = "" };
+	*source = (struct metric_source){ "", "", "", "", "", "", .unit = "" };
 	while (db_next(report->db, stmt)) {
 		source->set = lookup_sql(report, "%s", db_column_text(stmt, 0));
 		source->name = lookup_sql(report, "%s.%s", source->set, db_column_text(stmt, 1));
@@ -128,6 +135,25 @@ bool lookup_metric(struct report *report, const char *set, const char *metric,
 	if (rowid)
 		describe_metric(report, rowid, source);
 	return rowid;
+}
+
+bool lookup_memory_in_use(struct report *report, struct metric_source *source)
+{
+	struct metric_source total, available;
+	bool has_active = lookup_metric(report, "meminfo", "Active", source);
+
+	if (!lookup_metric(report, "meminfo", "MemTotal", &total) ||
+	    !lookup_metric(report, "meminfo", "MemAvailable", &available))
+		return has_active;
+	total.value = lookup_sql(report, "ifnull(%s - %s, %s)", total.value, available.value,
+				 has_active ? source->value : "NULL");
+	*source = total;
+	return true;
+}
+
+const char *lookup_instances(struct report *report, const char *pattern)
+{
+	return lookup_sql(report, "(instance = %Q OR instance GLOB %Q)", pattern, pattern);
 }
 
 /* Appends the names of a query to the error, with @before and @after if there are any. */
@@ -247,8 +273,8 @@ int lookup_subject_metric(struct report *report, struct metric_source *source, s
 	if (!source->has_instances)
 		return error_set(error, -EINVAL, "--instance: %s has one value for each node",
 				 source->name);
-	source->where = lookup_sql(report, "%s AND (instance = %Q OR instance GLOB %Q)",
-				   is_app ? source->where : "1", pattern, pattern);
+	source->where = lookup_sql(report, "%s AND %s", is_app ? source->where : "1",
+				   lookup_instances(report, pattern));
 	source->rows = pattern;
 	return 0;
 }
@@ -262,11 +288,8 @@ int lookup_subject_job(struct report *report, s64 *job_id, struct error *error)
 			  db_run(db, 0, "SELECT max(job_id) FROM jobs WHERE label = ?", name);
 	if (*job_id)
 		return 0;
-	if (!db_run(db, 0, "SELECT EXISTS (SELECT 1 FROM jobs)"))
-		return error_set(error, -ENOENT,
-				 "%s has no jobs: they come from the collectors' job set, or from "
-				 "sacct through 'kmetric import'",
-				 db->path);
+	if (lookup_require_jobs(report, error))
+		return -ENOENT;
 	error_format(error, "%s has no job '%s'", db->path, report->subject);
 	add_names(db,
 		  db_query(db, 0,
@@ -276,4 +299,28 @@ int lookup_subject_job(struct report *report, s64 *job_id, struct error *error)
 			   name),
 		  "; the nearest are ", "", error);
 	return -ENOENT;
+}
+
+int lookup_require_jobs(struct report *report, struct error *error)
+{
+	struct db *db = report->db;
+
+	if (!db_run(db, 0, "SELECT EXISTS (SELECT 1 FROM jobs)"))
+		return error_set(error, -ENOENT,
+				 "%s has no jobs: they come from the collectors' job set, or from "
+				 "sacct through 'kmetric import'",
+				 db->path);
+	return 0;
+}
+
+const char *lookup_job_text(struct report *report, s64 job_id, const char *column)
+{
+	sqlite3_stmt *stmt = lookup_prepare(report, "SELECT %s FROM jobs WHERE job_id = %lld",
+					    column, job_id);
+	const char *text = NULL;
+
+	if (db_next(report->db, stmt) && db_column_text(stmt, 0)[0])
+		text = result_keep(&report->result, "%s", db_column_text(stmt, 0));
+	sqlite3_finalize(stmt);
+	return text;
 }

@@ -16,7 +16,11 @@ static const struct kind {
 	int (*run)(struct report *report, struct error *error);
 	const char *summary;
 } kinds[] = {
+	{ "job", "JOB", report_job, "each node's memory, CPU, network and I/O, and OOM kills" },
 	{ "heatmap", "SET.METRIC", report_heatmap, "nodes against time" },
+	{ "outliers", "SET.METRIC", report_outliers, "the nodes and jobs that stand out" },
+	{ "links", "[SET]", report_links, "link utilisation and stalls over time" },
+	{ "workload", NULL, report_workload, "jobs and node-hours by size and by memory" },
 };
 
 static int check_plot(const char *path, struct error *error)

@@ -191,6 +191,13 @@ double plot_unit(struct plot *plot, const char *axis, const char *what, const ch
 	return divisor;
 }
 
+double plot_round_step(double least)
+{
+	double power = pow(10, floor(log10(least))), digit = least / power;
+
+	return power * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
+}
+
 static double tic_step(double span, u32 nr_tics)
 {
 	static const double steps[] = { 0.01, 0.02, 0.05, 0.1,	0.2,   0.5,   1,     2,

@@ -19,6 +19,10 @@
 #define PLOT_RED	"'#d55e00'"
 #define PLOT_GREY	"'#e4e4e4'"
 
+/* A command that puts the key in one row, between the title and the frame. */
+#define PLOT_KEY_ABOVE \
+	"set key at graph 0.5, graph 1 center bottom horizontal reverse Left samplen 1.5 width 2 maxrows 1"
+
 enum plot_format {
 	PLOT_PNG,
 	PLOT_SVG
@@ -52,6 +56,8 @@ const char *plot_image(struct plot *plot, const double *values, u32 nr_rows, u32
 /* Labels @axis ("y", "cb") with @what and a unit that suits @largest. Returns the divisor. */
 double plot_unit(struct plot *plot, const char *axis, const char *what, const char *unit,
 		 double largest);
+/* The first of 1, 2 or 5 times a power of ten that is at least @least. */
+double plot_round_step(double least);
 /* Makes x the local time, with at most @nr_tics. Returns what to add to a Unix time for its x. */
 double plot_time_axis(struct plot *plot, double since, double until, u32 nr_tics);
 /* Puts the next plot's frame at these pixels, counted from the top left corner. */

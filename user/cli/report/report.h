@@ -41,6 +41,12 @@ struct report {
 	struct plot *plot;
 };
 
+/* How many rows to show of a ranking of @count. */
+static inline u32 report_top(const struct report *report, u32 count)
+{
+	return report->options.top ? MIN(report->options.top, count) : count;
+}
+
 int report_heatmap(struct report *report, struct error *error);
 int report_job(struct report *report, struct error *error);
 int report_links(struct report *report, struct error *error);

@@ -8,7 +8,7 @@
 
 #include "cli/report/lookup.h"
 
-#define SWEEP_MAX_VALUES 4
+#define SWEEP_MAX_VALUES 8
 
 /* How the rows of one sample become one value. */
 enum sweep_fold {

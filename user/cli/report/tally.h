@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The mean and the peak of a run of values. A tally starts zeroed. */
+/* Means, peaks, medians and rankings. A tally starts zeroed. */
 #ifndef KMETRIC_CLI_REPORT_TALLY_H
 #define KMETRIC_CLI_REPORT_TALLY_H
 
@@ -46,5 +46,13 @@ static inline double tally_peak_time(const struct tally *tally)
 {
 	return tally->weight ? tally->peak_time : NAN;
 }
+
+/* Sorts the values too. */
+double tally_median(double *values, u32 count);
+
+typedef double tally_key_fn(u32 index, const void *context);
+
+/* Sorts indexes by their keys, the highest first, and those with equal keys by index. */
+void tally_rank(u32 *indexes, u32 count, tally_key_fn *key, const void *context);
 
 #endif

@@ -2,6 +2,7 @@
 #include "cli/report/torus.h"
 
 #include "cli/report/coordinates.h"
+#include "cli/report/tally.h"
 #include "cli/report/when.h"
 
 /* Values in this lowest part of the colour scale are faint dots, which hide nothing. */
@@ -53,14 +54,9 @@ static void take_sample(const struct sweep_row *row, void *context)
 		torus->readings[row->node] = reading;
 }
 
-static int compare_values(const void *a, const void *b, void *context)
+static double value_of(u32 node, const void *readings)
 {
-	const struct nearest *readings = context;
-	u32 x = *(const u32 *)a, y = *(const u32 *)b;
-
-	if (readings[x].value != readings[y].value)
-		return readings[x].value < readings[y].value ? 1 : -1;
-	return (x > y) - (x < y);
+	return ((const struct nearest *)readings)[node].value;
 }
 
 static void add_table(struct torus *torus, const char *unit)
@@ -72,7 +68,7 @@ static void add_table(struct torus *torus, const char *unit)
 						  "node x y z value");
 
 	result_fact(result, "snapshot_time", CELL_TIME(torus->time));
-	for (u32 i = 0; i < MIN(torus->nr_nodes, report->options.top ?: ~0U); i++) {
+	for (u32 i = 0; i < report_top(report, torus->nr_nodes); i++) {
 		u32 node = torus->nodes[i];
 		const double *at = torus->places[node].at;
 
@@ -113,7 +109,7 @@ int torus_snapshot(struct torus *torus, const struct sweep *whole, const char *u
 		result_note(&report->result,
 			    "The snapshot lacks %u node%s with no coordinates, such as %s.",
 			    nr_unplaced, nr_unplaced == 1 ? "" : "s", roster->names[unplaced]);
-	qsort_r(torus->nodes, torus->nr_nodes, sizeof(u32), compare_values, torus->readings);
+	tally_rank(torus->nodes, torus->nr_nodes, value_of, torus->readings);
 	add_table(torus, unit);
 	return 0;
 }

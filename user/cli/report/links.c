@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* kmetric report links: how busy the fabric's ports are over time, and how long they stall. */
+#include <uapi/kmetric_region.h>
+#include <uthash.h>
+
+#include "cli/report/grid.h"
+#include "cli/report/human.h"
+#include "cli/report/sweep.h"
+#include "cli/report/tally.h"
+
+#define MAX_BINS	  500
+#define PORT_STATE_ACTIVE 4
+#define BYTES_PER_GIGABIT 125e6
+#define WAIT_UNIT	  "ticks/s"
+#define PANEL_HEIGHT	  370
+
+/* The first that has samples is the default. Switches see every link, and nodes only their own. */
+static const char *const port_sets[] = { "switchport", "infiniband" };
+
+enum {
+	VALUE_SENT,
+	VALUE_RECEIVED,
+	VALUE_WAIT,
+	VALUE_RATE
+};
+
+enum {
+	ROW_MAX,
+	ROW_MEAN,
+	ROW_WAIT_MAX,
+	ROW_WAIT_MEAN,
+	NR_ROWS
+};
+
+struct port {
+	struct tally use, wait;
+	double rate;
+	UT_hash_handle hh;
+	u32 node;
+	char instance[]; /* with the node, the key */
+};
+
+struct links {
+	struct report *report;
+	struct metric_source sent;
+	struct sweep sweep;
+	struct port *by_key;
+	struct port **ports;
+	u32 nr_ports, capacity;
+	struct tally use, wait;
+	struct grid grid;
+};
+
+static struct port *find_port(struct links *links, const struct sweep_row *row)
+{
+	size_t length = strnlen(row->instance, KMETRIC_MAX_LABEL_SIZE);
+	char key[sizeof(u32) + KMETRIC_MAX_LABEL_SIZE];
+	size_t size = sizeof(u32) + length;
+	struct port *port;
+	u32 hash;
+
+	memcpy(mempcpy(key, &row->node, sizeof(u32)), row->instance, length);
+	hash = XXH3_64bits(key, size);
+	HASH_FIND_BYHASHVALUE(hh, links->by_key, key, size, hash, port);
+	if (port)
+		return port;
+	port = xzalloc(sizeof(*port) + length + 1);
+	port->node = row->node;
+	memcpy(port->instance, row->instance, length);
+	HASH_ADD_BYHASHVALUE(hh, links->by_key, node, size, hash, port);
+	links->ports = xgrow(links->ports, &links->capacity, links->nr_ports + 1, sizeof(port));
+	links->ports[links->nr_ports++] = port;
+	return port;
+}
+
+static void take_port(const struct sweep_row *row, void *context)
+{
+	struct links *links = context;
+	double rate = row->values[VALUE_RATE], wait = row->values[VALUE_WAIT];
+	double use = 100 * fmax(row->values[VALUE_SENT], row->values[VALUE_RECEIVED]) /
+		     (rate * BYTES_PER_GIGABIT);
+	struct port *port;
+
+	if (!isfinite(use))
+		return;
+	port = find_port(links, row);
+	port->rate = rate;
+	tally_add(&port->use, use, row->seconds, row->time);
+	tally_add(&port->wait, wait, row->seconds, row->time);
+	tally_add(&links->use, use, row->seconds, row->time);
+	tally_add(&links->wait, wait, row->seconds, row->time);
+	grid_add(&links->grid, ROW_MAX, GRID_MAX, row->time, use);
+	grid_add(&links->grid, ROW_MEAN, GRID_MEAN, row->time, use);
+	grid_add(&links->grid, ROW_WAIT_MAX, GRID_MAX, row->time, wait);
+	grid_add(&links->grid, ROW_WAIT_MEAN, GRID_MEAN, row->time, wait);
+}
+
+/* A column of the rate view r or the sample view s, or NULL if the set lacks it. */
+static const char *column_of(struct links *links, const char *metric)
+{
+	struct metric_source source;
+
+	if (!lookup_metric(links->report, links->sent.set, metric, &source) ||
+	    strcmp(source.totals, links->sent.totals))
+		return "NULL";
+	return lookup_sql(links->report, "%s.%s", source.is_counter ? "r" : "s", source.column);
+}
+
+/* Returns whether the set has ports with counters and a rate. */
+static bool prepare_sweep(struct links *links, const char *set)
+{
+	struct report *report = links->report;
+	const char *pattern = report->options.instance;
+
+	if (!lookup_metric(report, set, "port_xmit_data", &links->sent) ||
+	    !links->sent.is_counter || !links->sent.has_instances ||
+	    !strcmp(column_of(links, "rate"), "NULL"))
+		return false;
+	links->sweep = (struct sweep){
+		.view = lookup_sql(
+			report,
+			"(SELECT r.time, r.node, r.instance, r.seconds, r.%s AS sent, "
+			"  %s AS received, %s AS wait, iif(ifnull(%s, %d) = %d, %s, NULL) AS rate "
+			"FROM %s r JOIN %s s ON s.time = +r.time AND s.node = +r.node "
+			"  AND s.instance = +r.instance AND s.generation = r.generation)",
+			links->sent.column, column_of(links, "port_rcv_data"),
+			column_of(links, "port_xmit_wait"), column_of(links, "state"),
+			PORT_STATE_ACTIVE, PORT_STATE_ACTIVE, column_of(links, "rate"),
+			links->sent.view, links->sent.totals),
+		.values = { "sent", "received", "wait", "rate" },
+		.where = pattern ? lookup_instances(report, pattern) : NULL,
+		.wants_instance = true,
+		.wants_seconds = true,
+		.roster = &report->roster,
+		.since = report->since,
+		.until = report->until,
+	};
+	return true;
+}
+
+static int choose_set(struct links *links, struct error *error)
+{
+	struct report *report = links->report;
+	const char *const *sets = report->subject ? &report->subject : port_sets;
+	const char *found = NULL;
+
+	for (size_t i = 0; i < (report->subject ? 1 : ARRAY_SIZE(port_sets)); i++) {
+		if (!prepare_sweep(links, sets[i]))
+			continue;
+		if (sweep_narrow(report, &links->sweep))
+			return 0;
+		found = sets[i];
+	}
+	if (found)
+		return sweep_refuse_empty(report, &links->sweep, found, error);
+	return error_set(error, -ENOENT, "%s has no set %s with ports' port_xmit_data and rate",
+			 report->db->path, report->subject ?: "switchport or infiniband");
+}
+
+static double peak_use_of(u32 index, const void *ports)
+{
+	return ((struct port *const *)ports)[index]->use.peak;
+}
+
+static double mean_wait_of(u32 index, const void *ports)
+{
+	return fmax(tally_mean(&((struct port *const *)ports)[index]->wait), 0);
+}
+
+static void add_ports(struct links *links, const char *name, const char *title, tally_key_fn *key)
+{
+	struct report *report = links->report;
+	struct result *result = &report->result;
+	bool has_peers = db_run(report->db, 0,
+				"SELECT count(*) = 2 FROM metrics WHERE set_name = ? "
+				"AND column_name IN ('switch', 'peer')",
+				DB_TEXT(links->sent.set));
+	struct result_table *table = result_table(
+		result, name, title,
+		result_keep(result, "node port %s rate peak peak_time mean peak_wait mean_wait",
+			    has_peers ? "switch peer" : ""));
+	sqlite3_stmt *peers =
+		lookup_prepare(report,
+			       "SELECT %s FROM %s WHERE time = ? AND node = ? AND instance = ?",
+			       has_peers ? "switch, peer" : "0", links->sent.totals);
+	u32 *order = xzalloc(links->nr_ports * sizeof(*order)), count = 0;
+
+	for (u32 i = 0; i < links->nr_ports; i++)
+		if (key == peak_use_of || key(i, links->ports) > 0)
+			order[count++] = i;
+	tally_rank(order, count, key, links->ports);
+	for (u32 i = 0; i < report_top(report, count); i++) {
+		const struct port *port = links->ports[order[i]];
+		const char *node = report->roster.names[port->node];
+		bool found;
+
+		result_add(result, table, CELL_TEXT(node), CELL_TEXT(port->instance));
+		lookup_bind(peers, DB_VALUES(DB_REAL(port->use.peak_time), DB_TEXT(node),
+					     DB_TEXT(port->instance)));
+		found = has_peers && db_next(report->db, peers);
+		for (int column = 0; column < 2 * has_peers; column++)
+			result_add(result, table,
+				   found ? CELL_TEXT((const char *)sqlite3_column_text(peers,
+										       column)) :
+					   CELL_NONE);
+		result_add(result, table, CELL_NUMBER(port->rate, "Gb/s"),
+			   CELL_NUMBER(port->use.peak, "%"), CELL_TIME(port->use.peak_time),
+			   CELL_NUMBER(tally_mean(&port->use), "%"),
+			   CELL_NUMBER(tally_peak(&port->wait), WAIT_UNIT),
+			   CELL_NUMBER(tally_mean(&port->wait), WAIT_UNIT));
+	}
+	sqlite3_finalize(peers);
+	free(order);
+}
+
+static void add_series(struct links *links)
+{
+	struct result *result = &links->report->result;
+	struct result_table *table = result_detail(result, "series", "All ports over time",
+						   "time max mean max_wait mean_wait");
+
+	for (u32 bin = 0; table && bin < links->grid.bins.count; bin++) {
+		result_add(result, table, CELL_TIME(grid_time(&links->grid.bins, bin)));
+		for (u32 row = 0; row < NR_ROWS; row++)
+			result_add(result, table,
+				   CELL_NUMBER(grid_row(&links->grid, row)[bin],
+					       row < ROW_WAIT_MAX ? "%" : WAIT_UNIT));
+	}
+}
+
+static void add_facts(struct links *links)
+{
+	struct result *result = &links->report->result;
+	double highest_mean = NAN;
+	u32 nr_over_half = 0;
+
+	for (u32 bin = 0; bin < links->grid.bins.count; bin++)
+		highest_mean = fmax(highest_mean, grid_row(&links->grid, ROW_MEAN)[bin]);
+	for (u32 i = 0; i < links->nr_ports; i++)
+		nr_over_half += links->ports[i]->use.peak > 50;
+	result_fact(result, "set", CELL_TEXT(links->sent.set));
+	sweep_describe(links->report, &links->sweep, NULL);
+	result_fact(result, "ports", CELL_INTEGER(links->nr_ports));
+	result_fact(result, "ports_ever_over_half", CELL_INTEGER(nr_over_half));
+	result_fact(result, "peak_utilisation", CELL_NUMBER(links->use.peak, "%"));
+	result_fact(result, "mean_utilisation", CELL_NUMBER(tally_mean(&links->use), "%"));
+	result_fact(result, "highest_mean", CELL_NUMBER(highest_mean, "%"));
+	result_fact(result, "peak_wait", CELL_NUMBER(tally_peak(&links->wait), WAIT_UNIT));
+	result_fact(result, "mean_wait", CELL_NUMBER(tally_mean(&links->wait), WAIT_UNIT));
+	if (!links->wait.weight)
+		result_note(result, "No stalls are known: %s has no values of port_xmit_wait.",
+			    links->sent.set);
+}
+
+static void draw_panel(struct links *links, struct plot *plot, u32 row, const char *title,
+		       double divisor)
+{
+	double east = plot_time_axis(plot, links->sweep.since - links->sweep.interval / 2,
+				     links->sweep.until + links->sweep.interval / 2, 10);
+
+	plot_frame(plot, 90, 60 + row / 2 * PANEL_HEIGHT, 1070, PANEL_HEIGHT - 120);
+	plot_command(plot, "set title %s font ',14' offset 0, 0.8",
+		     plot_text(plot, "%s of %u port%s (%s)", title, links->nr_ports,
+			       links->nr_ports == 1 ? "" : "s", links->sent.set));
+	plot_command(plot,
+		     "plot %s using 1:2 with lines linetype 2 linewidth 1.5 title 'maximum', "
+		     "%s using 1:2 with lines linetype 1 linewidth 2 title 'mean'",
+		     grid_line(&links->grid, row, plot, east, divisor),
+		     grid_line(&links->grid, row + 1, plot, east, divisor));
+}
+
+static void draw(struct links *links, struct plot *plot)
+{
+	double divisor;
+
+	grid_bridge(&links->grid);
+	plot_begin(plot, 1200, (links->wait.weight ? 2 : 1) * PANEL_HEIGHT);
+	plot_command(plot, "set multiplot; " PLOT_KEY_ABOVE);
+	plot_command(plot, "set yrange [0:%f]; set ylabel 'Share of the link rate (%%)'",
+		     MAX(links->use.peak, 100));
+	draw_panel(links, plot, ROW_MAX, "Utilisation", 1);
+	if (links->wait.weight) {
+		divisor = plot_unit(plot, "y", "Waiting to transmit", WAIT_UNIT, links->wait.peak);
+		plot_command(plot, "set yrange [0:%.17g]", 1.05 * links->wait.peak / divisor ?: 1);
+		draw_panel(links, plot, ROW_WAIT_MAX, "Stalls", divisor);
+	}
+	plot_command(plot, "unset multiplot");
+}
+
+int report_links(struct report *report, struct error *error)
+{
+	struct links links = { .report = report };
+	struct sweep *sweep = &links.sweep;
+	int err = choose_set(&links, error);
+
+	if (err)
+		return err;
+	grid_init(&links.grid, grid_bins(sweep->since, sweep->until, sweep->interval, MAX_BINS),
+		  NR_ROWS);
+	sweep_run(report, sweep, take_port, &links);
+	if (links.nr_ports) {
+		report->result.title = "Link utilisation";
+		add_facts(&links);
+		add_ports(&links, "busiest", "The busiest ports", peak_use_of);
+		add_ports(&links, "stalled", "The ports that waited most to transmit",
+			  mean_wait_of);
+		add_series(&links);
+		if (report->plot)
+			draw(&links, report->plot);
+	} else {
+		err = error_set(error, -ENODATA, "no port in %s is active and has a rate",
+				links.sent.set);
+	}
+	HASH_CLEAR(hh, links.by_key);
+	for (u32 i = 0; i < links.nr_ports; i++)
+		free(links.ports[i]);
+	free(links.ports);
+	grid_free(&links.grid);
+	return err;
+}
