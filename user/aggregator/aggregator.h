@@ -37,6 +37,7 @@ struct aggregator {
 	struct listener *acceptor;
 	struct mirror mirror;
 	struct exporter *exporter; /* if it serves others */
+	struct prometheus *prometheus;
 	bool has_private_news;
 	bool mirror_is_full;  /* it has refused a sample in this period of upkeep */
 	bool mirror_was_full; /* or in the one before */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "aggregator/producer.h"
+#include "aggregator/prometheus.h"
 #include "aggregator/set.h"
 #include "aggregator/sink.h"
 #include "lib/exporter.h"
@@ -97,6 +98,9 @@ static int start_endpoints(struct aggregator *aggregator, struct error *error)
 				  settings->region_size, serves, error);
 	if (!err && serves)
 		err = start_exporter(aggregator, error);
+	if (!err && settings->prometheus)
+		err = prometheus_start(&aggregator->mirror.public.region, settings->prometheus,
+				       settings->prometheus_token, &aggregator->prometheus, error);
 	if (!err && settings->accept)
 		err = listener_new(&aggregator->conn_config, settings->accept, ACCEPT_PORT,
 				   producer_accept, aggregator, &aggregator->acceptor, error);
@@ -115,7 +119,7 @@ static void announce(const struct aggregator *aggregator)
 		log_info("listening on %s", exporter_address(aggregator->exporter));
 	if (aggregator->acceptor)
 		log_info("accepting producers on %s", listener_address(aggregator->acceptor));
-	if (!settings->nr_sinks && !aggregator->exporter)
+	if (!settings->nr_sinks && !aggregator->exporter && !aggregator->prometheus)
 		log_warn("there is no --store or --listen, so only the latest samples are kept");
 	log_info("collecting from %u producers every %s into %s", HASH_COUNT(aggregator->producers),
 		 duration_text(settings->top_choice.interval_ns), aggregator->mirror.public.path);
@@ -202,6 +206,7 @@ static void daemon_stop(struct daemon *daemon)
 {
 	struct aggregator *aggregator = &daemon->aggregator;
 
+	prometheus_stop(aggregator->prometheus);
 	control_close(aggregator->control);
 	listener_free(aggregator->acceptor);
 	exporter_free(aggregator->exporter);

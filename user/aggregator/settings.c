@@ -58,6 +58,10 @@ static const struct option_spec top_options[] = {
 	  .help = "connect to the next level, and serve it (default port: 10413)" },
 	{ "accept", TOP(STRING, accept), .arg = "HOST:PORT", .check = address_check,
 	  .help = "pull the producers that dial in here (default port: 10413)" },
+	{ "prometheus", TOP(STRING, prometheus), .arg = "HOST:PORT", .check = address_check,
+	  .help = "serve the latest samples at /metrics (default port: 10414)" },
+	{ "prometheus-token", TOP(STRING, prometheus_token), .arg = "FILE",
+	  .help = "the bearer token that scrapes must send; needed beyond loopback" },
 	{ "rdma", TOP(FLAG, rdma), .preset = "yes", .help = "offer RDMA to the next level" },
 	{ "standby-for", TOP(STRING, top_group.standby_for), .arg = "HOST:PORT",
 	  .check = dialer_check, .help = "pull only while the aggregator there is dead or frozen" },
@@ -234,7 +238,7 @@ static int settings_add_defaults(struct settings *settings, struct error *error)
 	    settings->options.config_path)
 		return 0;
 	string_list_add(&settings->top_group.hosts, "127.0.0.1");
-	if (settings->nr_sinks || settings->listen || settings->dial.count)
+	if (settings->nr_sinks || settings->listen || settings->dial.count || settings->prometheus)
 		return 0;
 	return settings_add_spec(settings, "sqlite:kmetric.db", error);
 }
@@ -254,6 +258,10 @@ int settings_complete(struct settings *settings, struct error *error)
 	if (!err && !settings->key && (settings->accept || settings->dial.count))
 		err = error_set(error, -EINVAL, "--%s needs --key (see kmetric keygen)",
 				settings->accept ? "accept" : "dial");
+	if (!err && settings->key && settings->prometheus_token &&
+	    !strcmp(settings->key, settings->prometheus_token))
+		err = error_set(error, -EINVAL,
+				"--prometheus-token travels in the clear, so it cannot be the key");
 	return err ? err : settings_add_defaults(settings, error);
 }
 
@@ -297,6 +305,8 @@ int settings_check_reload(const struct settings *old, const struct settings *new
 		{ "accept", texts_differ(old->accept, new->accept) },
 		{ "dial", lists_differ(&old->dial, &new->dial) },
 		{ "key", texts_differ(old->key, new->key) },
+		{ "prometheus", texts_differ(old->prometheus, new->prometheus) },
+		{ "prometheus-token", texts_differ(old->prometheus_token, new->prometheus_token) },
 		{ "rdma", old->rdma != new->rdma },
 		{ "region", texts_differ(old->region, new->region) },
 		{ "region-size", old->region_size != new->region_size },

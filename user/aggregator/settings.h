@@ -41,6 +41,8 @@ struct settings {
 	char *accept;
 	struct string_list dial;
 	char *key;
+	char *prometheus;
+	char *prometheus_token;
 	char *region;
 	u64 region_size;
 	char *control;

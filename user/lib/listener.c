@@ -134,8 +134,8 @@ static int listener_bind(union net_address *address)
 	return err;
 }
 
-static int listener_open(const struct conn_config *config, const char *text, u16 default_port,
-			 union net_address *bound, struct error *error)
+int listener_open(const char *text, u16 default_port, const char *lacking, union net_address *bound,
+		  struct error *error)
 {
 	union net_address addresses[MAX_ADDRESSES];
 	char host[NET_HOST_SIZE];
@@ -150,9 +150,10 @@ static int listener_open(const struct conn_config *config, const char *text, u16
 	/* An address of a family that this machine lacks is passed over. */
 	for (int i = 0; i < count && (fd == -EADDRNOTAVAIL || fd == -EAFNOSUPPORT); i++) {
 		*bound = addresses[i];
-		if (!config->key && !net_is_loopback(bound))
+		if (lacking && !net_is_loopback(bound))
 			return error_set(error, -EACCES,
-					 "beyond loopback it needs --key (see kmetric keygen)");
+					 "beyond loopback it needs %s (see kmetric keygen)",
+					 lacking);
 		fd = listener_bind(bound);
 	}
 	return fd < 0 ? error_set(error, fd, "%s", strerror(-fd)) : fd;
@@ -163,7 +164,7 @@ int listener_new(const struct conn_config *config, const char *address, u16 defa
 {
 	struct listener *listener;
 	union net_address bound;
-	int fd = listener_open(config, address, default_port, &bound, error);
+	int fd = listener_open(address, default_port, config->key ? NULL : "--key", &bound, error);
 
 	if (fd < 0)
 		return error_set(error, fd, "cannot listen on %s: %s", address, error->text);

@@ -18,4 +18,8 @@ int listener_new(const struct conn_config *config, const char *address, u16 defa
 void listener_free(struct listener *listener);
 const char *listener_address(const struct listener *listener);
 
+/* Returns a listening socket. If an option is named as @lacking, only loopback is allowed. */
+int listener_open(const char *text, u16 default_port, const char *lacking, union net_address *bound,
+		  struct error *error);
+
 #endif
