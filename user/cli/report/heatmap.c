@@ -160,7 +160,7 @@ static void draw(struct heatmap *map, struct plot *plot, const struct torus *tor
 	plot_command(plot, "set multiplot");
 	divisor = draw_map(map, plot);
 	if (torus) {
-		plot_frame(plot, 330, HEIGHT + 150, 560, TORUS_HEIGHT - 290);
+		plot_frame(plot, 360, HEIGHT + 190, 560, TORUS_HEIGHT - 330);
 		torus_draw(torus, plot, map->lowest, map->tallies[map->hottest].peak, divisor);
 	}
 	plot_command(plot, "unset multiplot");

@@ -105,7 +105,10 @@ static const char *keep(struct plot *plot, char *word)
 	return plot->words.items[plot->words.count - 1];
 }
 
-/* Each byte but letters and digits is an octal escape, which gnuplot undoes after all parsing. */
+/*
+ * Each byte but letters is an octal escape, which gnuplot undoes after all parsing. Digits are too,
+ * or it would read them as more of the escape before them.
+ */
 static const char *quote(struct plot *plot, const char *text, u32 max_length, bool is_format)
 {
 	char *printable = human_text(text);
@@ -117,7 +120,7 @@ static const char *quote(struct plot *plot, const char *text, u32 max_length, bo
 			end = stpcpy(end, "...");
 			break;
 		}
-		if (isalnum((u8)*p) || *p == ' ')
+		if (isalpha((u8)*p) || *p == ' ')
 			*end++ = *p;
 		else if (*p == '%' && is_format)
 			end = stpcpy(end, "%%");
@@ -182,7 +185,7 @@ double plot_unit(struct plot *plot, const char *axis, const char *what, const ch
 		 double largest)
 {
 	double divisor;
-	char *scaled = human_scale(largest, unit, &divisor);
+	char *scaled = human_scale(largest, strcmp(unit, "/s") ? unit : "per second", &divisor);
 
 	plot_command(plot, "set %slabel %s", axis,
 		     what[0] && scaled[0] ? plot_text(plot, "%s (%s)", what, scaled) :

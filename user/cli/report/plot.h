@@ -21,7 +21,7 @@
 
 /* A command that puts the key in one row, between the title and the frame. */
 #define PLOT_KEY_ABOVE \
-	"set key at graph 0.5, graph 1 center bottom horizontal reverse Left samplen 1.5 width 2 maxrows 1"
+	"set key at graph 0.5, graph 1.01 center bottom horizontal reverse Left samplen 1.5 width 2 maxrows 1"
 
 enum plot_format {
 	PLOT_PNG,

@@ -295,7 +295,7 @@ static void draw_shares(struct plot *plot, const char *source, int column, const
 	plot_command(plot, "set yrange [0:100]; set autoscale ymax; set ylabel '%s'", label);
 	plot_command(
 		plot,
-		"plot %s using 1:($%d * !$6) with impulses linetype 2 linewidth 3 title 'other', "
+		"plot %s using 1:($%d * (1 - $6)) with impulses linetype 2 linewidth 3 title 'other', "
 		"%s using 1:($%d * $6) with impulses linetype 1 linewidth 7 title 'power of two'",
 		source, column, source, column);
 }
