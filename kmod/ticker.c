@@ -13,6 +13,7 @@
 #include <linux/poll.h>
 #include <linux/sched/isolation.h>
 
+#include "compat.h"
 #include "params.h"
 #include "region.h"
 #include "sampler.h"
@@ -22,7 +23,7 @@
 #include "trace.h"
 
 #define NEVER U64_MAX
-/* The thread has real-time priority. If it cannot keep up, it still leaves its CPU to others. */
+/* The thread outranks applications. If it cannot keep up, it still leaves its CPU to others. */
 #define MIN_REST_NS (200 * NSEC_PER_USEC)
 
 DECLARE_WAIT_QUEUE_HEAD(ticker_waiters);
@@ -251,8 +252,7 @@ int ticker_init(void)
 		cpuhp_remove_state_nocalls(hotplug_state);
 		return PTR_ERR(task);
 	}
-	/* So that the nodes of a busy cluster are all disturbed at the same moment. */
-	sched_set_fifo_low(task);
+	make_punctual(task);
 	loaded_ns = ktime_get_ns();
 
 	cpus_read_lock();

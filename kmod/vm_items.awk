@@ -26,4 +26,6 @@ END {
 		print "the kernel's headers name no VM counters" >"/dev/stderr"
 		exit 1
 	}
+	# Gone since Linux 5.8, but /proc/vmstat still prints it.
+	print "#define HAVE_NR_UNSTABLE ~, ZERO"
 }

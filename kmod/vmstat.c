@@ -20,14 +20,18 @@ static const struct kmetric_metric_desc metrics[] = { VMSTAT_METRICS(DESCRIBE) }
 
 static unsigned long events[NR_VM_EVENT_ITEMS];
 
+/* On a large machine this is most of a tick's work. Kernel code has no vector instructions. */
 static void events_sum(const struct cpumask *cpus)
 {
 	int cpu = cpumask_first(cpus), i;
+	const unsigned long *counts = per_cpu(vm_event_states, cpu).event;
 
-	memcpy(events, per_cpu(vm_event_states, cpu).event, sizeof(events));
+#pragma GCC unroll 16
+	for (i = 0; i < NR_VM_EVENT_ITEMS; i++)
+		events[i] = READ_ONCE(counts[i]);
 	while ((cpu = cpumask_next(cpu, cpus)) < nr_cpu_ids) {
-		const unsigned long *counts = per_cpu(vm_event_states, cpu).event;
-
+		counts = per_cpu(vm_event_states, cpu).event;
+#pragma GCC unroll 16
 		for (i = 0; i < NR_VM_EVENT_ITEMS; i++)
 			events[i] += counts[i];
 	}
@@ -120,13 +124,15 @@ static __always_inline u64 node_item(enum node_stat_item item)
 	return vmstat_item_print_in_thp(item) ? pages / HPAGE_PMD_NR : pages;
 }
 
-#define READ_ABSENT(id)	   0
-#define READ_ZERO(id)	   (*next++ = 0)
-#define READ_ZONE(id)	   (*next++ = global_zone_page_state(id))
-#define READ_NUMA(id)	   (*next++ = numa_events[id])
-#define READ_NODE(id)	   (*next++ = node_item(id))
-#define READ_EVENT(id)	   (*next++ = event(id))
-#define READ_ITEM(id, ...) (void)FOR_VM_FAMILY(READ_, HAVE_##id)(id),
+/* clang-format off */
+#define READ_ABSENT(id)	   {}
+#define READ_ZERO(id)	   { *next++ = 0; }
+#define READ_ZONE(id)	   { *next++ = global_zone_page_state(id); }
+#define READ_NUMA(id)	   { *next++ = numa_events[id]; }
+#define READ_NODE(id)	   { *next++ = node_item(id); }
+#define READ_EVENT(id)	   { *next++ = event(id); }
+#define READ_ITEM(id, ...) FOR_VM_FAMILY(READ_, HAVE_##id)(id)
+/* clang-format on */
 
 static u32 vmstat_sample(const struct sampler *sampler, char *row, u32 max_rows)
 {
@@ -134,7 +140,8 @@ static u32 vmstat_sample(const struct sampler *sampler, char *row, u32 max_rows)
 
 	events_read();
 	numa_read();
-	VMSTAT_METRICS(READ_ITEM) row_mark_all(&sampler->ring.shape, row, false);
+	VMSTAT_METRICS(READ_ITEM);
+	row_mark_all(&sampler->ring.shape, row, false);
 	return 1;
 }
 

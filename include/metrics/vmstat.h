@@ -217,6 +217,9 @@
 	X(NR_UNSTABLE, "nr_unstable", "pages", GAUGE)
 /* clang-format on */
 
+/* The module makes a table of its own, of those that its kernel has. */
+#ifndef __KERNEL__
 static const struct kmetric_metric_desc vmstat_metrics[] = { VMSTAT_METRICS(METRIC_ROW) };
+#endif
 
 #endif

@@ -17,8 +17,8 @@ MAP_HUGETLB, MADV_PAGEOUT = 0x40000, 21
 # The kernel moves time between these two after the fact.
 MAY_DIP = {"idle", "iowait"}
 CPU_COLUMNS = "user nice system idle iowait irq softirq steal guest guest_nice".split()
-NETDEV_COLUMNS = ([f"rx_{n}" for n in "bytes packets errs drop fifo frame compressed multicast".split()] +
-                  [f"tx_{n}" for n in "bytes packets errs drop fifo colls carrier compressed".split()])
+NETDEV_COLUMNS = """rx_bytes rx_packets rx_errs rx_drop rx_fifo rx_frame rx_compressed rx_multicast
+    tx_bytes tx_packets tx_errs tx_drop tx_fifo tx_colls tx_carrier tx_compressed""".split()
 
 
 def lines(name):

@@ -31,7 +31,8 @@ int probe_check(const void *elf, size_t size, struct error *error);
  * For a probe that is zero but for its first two members. Takes over the maps and links that an
  * earlier collector pinned from the same object. Call probe_unload() even after a failure.
  */
-int probe_load(struct probe *probe, const void *elf, size_t size, struct error *error);
+__attribute__((nonnull)) int probe_load(struct probe *probe, const void *elf, size_t size,
+					struct error *error);
 /* Runs the programs that are for the tick. -ENODATA if one of them cannot read what it needs. */
 int probe_tick(const struct probe *probe, u64 tick_ns);
 /* With @keep_counting, what is pinned stays so. */
