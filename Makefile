@@ -40,7 +40,7 @@ GENERATED :=
 .PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY:
-all: $(foreach p,cli:kmetric collector:kmetric-collector aggregator:kmetric-aggregator,$(if $(wildcard user/$(word 1,$(subst :, ,$p))/main.c),$(B)/bin/$(word 2,$(subst :, ,$p)))) $(ARCHIVES)
+all: $(PROGRAMS)
 
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-7s %s\n' $(1) $@)
@@ -50,8 +50,8 @@ define link
 	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1) $(LIBS)
 endef
 
--include $(wildcard bpf/*.mk)
--include $(wildcard kmod/*.mk user/*/*.mk tests/*.mk tests/*/*.mk scripts/*.mk)
+include bpf/bpf.mk
+include $(wildcard kmod/*.mk user/*/*.mk tests/*.mk tests/*/*.mk scripts/*.mk)
 
 $(B)/obj/%.o: %.c | $(GENERATED)
 	$(call say,CC)

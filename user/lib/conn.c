@@ -8,7 +8,8 @@
 #include "lib/handshake.h"
 #include "lib/xalloc.h"
 
-#define SCRATCH_SIZE (256 << 10)
+#define TLS_HANDSHAKE_RECORD 22
+#define SCRATCH_SIZE	     (256 << 10)
 
 struct bytes {
 	char *data;
@@ -32,6 +33,8 @@ struct conn {
 	struct event *reader;
 	struct event *writer;
 	struct event *deadline;
+	const struct tls_plugin *tls;
+	struct tls_relay *relay;
 	union net_address local;
 	union net_address peer;
 };
@@ -74,7 +77,10 @@ void conn_free(struct conn *conn)
 	conn_end_handshake(conn);
 	event_free(conn->reader);
 	event_free(conn->writer);
-	close(conn->fd);
+	if (conn->fd >= 0)
+		close(conn->fd);
+	if (conn->relay)
+		conn->tls->close(conn->relay);
 	bytes_clear(&conn->partial);
 	bytes_clear(&conn->backlog);
 	free(conn);
@@ -149,8 +155,11 @@ void conn_writev(struct conn *conn, const struct iovec *iov, int count)
 static int conn_shake(struct conn *conn, const struct frame *frame, struct error *error)
 {
 	struct wire_proof proof;
-	int step = handshake_step(conn->handshake, frame, &proof, error);
+	int step;
 
+	/* Our hello first: the peer needs it to see why we hang up. */
+	conn_flush(conn);
+	step = handshake_step(conn->handshake, frame, &proof, error);
 	/* The peer can see every other cause for itself, in the hellos. */
 	if (step == -EKEYREJECTED) {
 		conn_send(conn,
@@ -191,7 +200,10 @@ static ssize_t conn_frame_length(const struct conn *conn, const char *data, size
 	if (size < sizeof(*frame))
 		return sizeof(*frame);
 	if (frame->size % 8 || frame->size > conn->max_payload)
-		return error_set(error, -EPROTO, "the peer does not speak kmetric's protocol");
+		return error_set(error, -EPROTO, "the peer does not speak kmetric's protocol%s",
+				 conn->handshake && *data == TLS_HANDSHAKE_RECORD ?
+					 ", or uses tls://" :
+					 "");
 	return sizeof(*frame) + frame->size;
 }
 
@@ -225,7 +237,7 @@ static ssize_t conn_receive(struct conn *conn, char *buffer, size_t size, struct
 		return got;
 	if (got && (errno == EAGAIN || errno == EINTR))
 		return 0;
-	code = got ? errno : conn->write_errno;
+	code = conn->write_errno ? conn->write_errno : got ? errno : 0;
 	return error_set(error, -ECONNRESET, "%s", code ? strerror(code) : "closed by the peer");
 }
 
@@ -328,10 +340,37 @@ struct conn *conn_new(const struct conn_config *config, int fd, bool is_dialler,
 	handshake_init(conn->handshake, config->key, config->role, is_dialler);
 	conn_send(conn, (struct frame){ .type = FRAME_HELLO, .size = sizeof(struct wire_hello) },
 		  &conn->handshake->own);
-	conn_flush(conn);
 	event_add(conn->reader, NULL);
 	event_add(conn->deadline, &timeout);
 	return conn;
+}
+
+void conn_use_tls(struct conn *conn, const struct tls_plugin *tls)
+{
+	struct event_base *base = event_get_base(conn->reader);
+
+	if (!tls)
+		return;
+	event_del(conn->reader);
+	event_del(conn->writer);
+	conn->tls = tls;
+	conn->relay = tls->open(base, &conn->fd, conn->handshake->is_dialler, conn->handshake->key);
+	if (!conn->relay) {
+		/* Reading from it fails, which is how the owner learns. */
+		conn->fd = -1;
+		conn->write_errno = EMFILE;
+		event_active(conn->reader, EV_READ, 0);
+		return;
+	}
+	event_assign(conn->reader, base, conn->fd, EV_READ | EV_PERSIST, conn_on_event, conn);
+	event_assign(conn->writer, base, conn->fd, EV_WRITE, conn_on_event, conn);
+	event_add(conn->reader, NULL);
+	event_add(conn->writer, NULL);
+}
+
+bool conn_has_tls(const struct conn *conn)
+{
+	return conn->tls;
 }
 
 void conn_adopt(struct conn *conn, const struct conn_ops *ops, void *context)

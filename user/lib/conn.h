@@ -8,6 +8,7 @@
 #include "lib/key.h"
 #include "lib/net.h"
 #include "lib/protocol.h"
+#include "lib/tls.h"
 
 #define HANDSHAKE_TIMEOUT_S 10
 
@@ -36,6 +37,9 @@ struct conn_config {
 /* Takes a connected, non-blocking socket. Until ops->ready, only that and ops->closed are used. */
 struct conn *conn_new(const struct conn_config *config, int fd, bool is_dialler,
 		      const struct conn_ops *ops, void *context);
+/* Puts TLS under a connection fresh from conn_new(). Takes a NULL @tls. */
+void conn_use_tls(struct conn *conn, const struct tls_plugin *tls);
+bool conn_has_tls(const struct conn *conn);
 void conn_adopt(struct conn *conn, const struct conn_ops *ops, void *context);
 void conn_free(struct conn *conn);
 

@@ -19,6 +19,8 @@ struct dialer {
 	void *context;
 	char *host;
 	u16 port;
+	bool wants_tls;
+	const struct tls_plugin *tls;
 	bool unresolved; /* the last lookup failed */
 	int nr_addresses;
 	int next_address;
@@ -114,6 +116,7 @@ static void dialer_on_connect(evutil_socket_t fd, short what, void *context)
 		return;
 	}
 	dialer->shaking = conn_new(dialer->config, fd, true, &shaking_ops, dialer);
+	conn_use_tls(dialer->shaking, dialer->tls);
 }
 
 static void dialer_on_resolved(void *context, const union net_address *addresses, int count,
@@ -139,7 +142,13 @@ static void dialer_on_resolved(void *context, const union net_address *addresses
 static void dialer_attempt(void *context)
 {
 	struct dialer *dialer = context;
+	struct error error;
 
+	if (dialer->wants_tls &&
+	    tls_for_address(NET_TLS_PREFIX, dialer->config->key, &dialer->tls, &error)) {
+		dialer_fail(dialer, error.text);
+		return;
+	}
 	dialer->next_address = 0;
 	if (clock_mono() < dialer->resolve_after) {
 		dialer_connect_next(dialer, 0);
@@ -175,6 +184,7 @@ struct dialer *dialer_new(const struct conn_config *config, struct resolver *res
 	dialer->ops = ops;
 	dialer->context = context;
 	net_split(address, default_port, host, &dialer->port, &ignored);
+	dialer->wants_tls = net_wants_tls(address);
 	dialer->host = xstrdup(host);
 	count = net_resolve(host, dialer->port, true, dialer->addresses, 1, &ignored);
 	if (count > 0) {

@@ -56,6 +56,8 @@ static int session_grant_rdma(struct session *session, struct error *error)
 
 	if (!exporter->config.rdma)
 		return error_set(error, -EOPNOTSUPP, "it is turned off");
+	if (conn_has_tls(session->stream.conn))
+		return error_set(error, -EOPNOTSUPP, "it would not be encrypted");
 	if (!exporter->rdma) {
 		int err = rdma_export_new(exporter->conn_config.base, exporter->config.region,
 					  exporter->config.whole, &exporter->rdma, error);

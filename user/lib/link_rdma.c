@@ -397,6 +397,8 @@ int link_rdma_new(struct link *link, struct error *error)
 	struct link_rdma *rdma;
 	int err;
 
+	if (conn_has_tls(link->conn))
+		return error_set(error, -EOPNOTSUPP, "it would not be encrypted");
 	if (net_is_loopback(conn_peer(link->conn)))
 		return error_set(error, -ENETUNREACH, "loopback has no RDMA");
 	err = puller_open_hub(link->puller, error);

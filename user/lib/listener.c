@@ -21,13 +21,14 @@ struct stranger {
 
 struct listener {
 	const struct conn_config *config;
+	const struct tls_plugin *tls;
 	listener_fn *accepted;
 	void *context;
 	struct event *event;
 	struct timer pause;
 	TAILQ_HEAD(, stranger) strangers;
 	u32 nr_strangers;
-	char address[NET_TEXT_SIZE];
+	char address[sizeof(NET_TLS_PREFIX) + NET_TEXT_SIZE];
 };
 
 static struct conn *listener_forget(struct listener *listener, struct stranger *stranger)
@@ -73,6 +74,7 @@ static void listener_admit(struct listener *listener, int fd)
 		listener_drop_oldest(listener);
 	stranger->listener = listener;
 	stranger->conn = conn_new(listener->config, fd, false, &stranger_ops, stranger);
+	conn_use_tls(stranger->conn, listener->tls);
 	TAILQ_INSERT_TAIL(&listener->strangers, stranger, node);
 	listener->nr_strangers++;
 }
@@ -164,19 +166,24 @@ int listener_new(const struct conn_config *config, const char *address, u16 defa
 {
 	struct listener *listener;
 	union net_address bound;
-	int fd = listener_open(address, default_port, config->key ? NULL : "--key", &bound, error);
+	const struct tls_plugin *tls;
+	int fd = tls_for_address(address, config->key, &tls, error);
 
+	if (!fd)
+		fd = listener_open(address, default_port, config->key ? NULL : "--key", &bound,
+				   error);
 	if (fd < 0)
 		return error_set(error, fd, "cannot listen on %s: %s", address, error->text);
 	listener = xzalloc(sizeof(*listener));
 	listener->config = config;
+	listener->tls = tls;
 	listener->accepted = accepted;
 	listener->context = context;
 	listener->event = xcheck(
 		event_new(config->base, fd, EV_READ | EV_PERSIST, listener_on_event, listener));
 	timer_init(&listener->pause, config->base, listener_resume, listener);
 	TAILQ_INIT(&listener->strangers);
-	net_format(&bound, listener->address);
+	net_format(&bound, stpcpy(listener->address, tls ? NET_TLS_PREFIX : ""));
 	listener_resume(listener);
 	*out = listener;
 	return 0;

@@ -14,9 +14,10 @@ static bool is_number(const char *text)
 	return *text && !text[strspn(text, "0123456789")];
 }
 
-int net_split(const char *text, u16 default_port, char host[NET_HOST_SIZE], u16 *port,
+int net_split(const char *address, u16 default_port, char host[NET_HOST_SIZE], u16 *port,
 	      struct error *error)
 {
+	const char *text = address + (net_wants_tls(address) ? strlen(NET_TLS_PREFIX) : 0);
 	const char *colon = strrchr(text, ':');
 	const char *name = text, *digits = NULL;
 	size_t length = strlen(text);
@@ -37,7 +38,7 @@ int net_split(const char *text, u16 default_port, char host[NET_HOST_SIZE], u16 
 		length = colon - text;
 		digits = colon + 1;
 	}
-	if (!*text || length >= NET_HOST_SIZE)
+	if (!*text || length >= NET_HOST_SIZE || strchr(text, '/'))
 		return error_set(error, -EINVAL, "\"%.300s\" is not HOST:PORT", text);
 	if (digits && (!is_number(digits) || strtoul(digits, NULL, 10) > 65535))
 		return error_set(error, -EINVAL, "\"%s\" in %s is not a port from 0 to 65535",

@@ -17,7 +17,14 @@ union net_address {
 	struct sockaddr_in6 v6;
 };
 
-/* Splits HOST:PORT, [IPV6]:PORT, HOST, :PORT (an empty host) or PORT (loopback). */
+#define NET_TLS_PREFIX "tls://"
+
+static inline bool net_wants_tls(const char *text)
+{
+	return !strncasecmp(text, NET_TLS_PREFIX, strlen(NET_TLS_PREFIX));
+}
+
+/* After any tls://, splits HOST:PORT, [IPV6]:PORT, HOST, :PORT (no host) or PORT (loopback). */
 int net_split(const char *text, u16 default_port, char host[NET_HOST_SIZE], u16 *port,
 	      struct error *error);
 

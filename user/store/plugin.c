@@ -2,12 +2,12 @@
 #include "store/plugin.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "lib/clock.h"
 #include "lib/options.h"
+#include "lib/plugin.h"
 #include "lib/paths.h"
 #include "store/kmetric_store.h"
 #include "store/ledger.h"
@@ -45,61 +45,26 @@ struct plugin {
 	u32 capacity;
 };
 
-static char *beside_program(void)
-{
-	char *program = realpath("/proc/self/exe", NULL), *folder;
-
-	if (!program)
-		return NULL;
-	*strrchr(program, '/') = '\0';
-	folder = xasprintf("%s/../lib/kmetric", program);
-	free(program);
-	return folder;
-}
-
-static char *find_file(const char *kind)
-{
-	char *beside = beside_program(), *path = NULL;
-	const char *folders[] = { secure_getenv("KMETRIC_PLUGIN_DIR"), beside, KMETRIC_PLUGIN_DIR };
-
-	for (size_t i = 0; i < ARRAY_SIZE(folders) && !path; i++) {
-		if (!folders[i] || !folders[i][0])
-			continue;
-		path = xasprintf("%s/%s.so", folders[i], kind);
-		if (access(path, F_OK)) {
-			free(path);
-			path = NULL;
-		}
-	}
-	free(beside);
-	return path;
-}
-
-/* A plugin is never unloaded: its libraries may have started threads. */
 static int load(const char *spec, const struct kmetric_store_plugin **out, struct error *error)
 {
-	char kind[64] = "", *path = NULL;
+	char kind[64] = "";
 	size_t length = 0;
-	void *library;
-	int err = 0;
+	int err = -ENOENT;
 
-	for (; length < sizeof(kind) - 1 && spec[length] != ':' && spec[length] != '/'; length++)
+	for (; length < sizeof(kind) - 1 && spec[length] != ':' && spec[length] != '/' &&
+	       spec[length];
+	     length++)
 		kind[length] = tolower((u8)spec[length]);
 	if (spec[length] == ':')
-		path = find_file(kind);
-	if (!path)
+		err = plugin_load(kind, "kmetric_store_plugin", (const void **)out, error);
+	if (err == -ENOENT)
 		return error_set(
 			error, -EINVAL,
 			"store \"%s\" is of no known kind: not sqlite, csv or flat, and there is no plugin %s.so in %s",
 			spec, kind, KMETRIC_PLUGIN_DIR);
-	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	*out = library ? dlsym(library, "kmetric_store_plugin") : NULL;
-	if (!*out)
-		err = error_set(error, -ELIBBAD, "cannot load a store: %s", dlerror());
-	else if ((*out)->abi != KMETRIC_STORE_ABI)
-		err = error_set(error, -ELIBBAD, "%s is built for plugin interface %u, not %d",
-				path, (*out)->abi, KMETRIC_STORE_ABI);
-	free(path);
+	if (!err && (*out)->abi != KMETRIC_STORE_ABI)
+		return error_set(error, -ELIBBAD, "%s.so is built for plugin interface %u, not %d",
+				 kind, (*out)->abi, KMETRIC_STORE_ABI);
 	return err;
 }
 
