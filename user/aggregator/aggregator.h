@@ -46,6 +46,7 @@ struct aggregator {
 	struct producer *producers; /* hashed by name */
 	u32 nr_connected[TRANSPORT_RDMA + 1];
 	bool connections_changed;
+	bool has_fallen_back; /* some producer is on TCP, and waits to try RDMA again */
 
 	struct family *families;   /* hashed by node and name */
 	TAILQ_HEAD(, set) orphans; /* sets with no feed, the oldest first */

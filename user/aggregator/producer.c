@@ -10,6 +10,10 @@
 /* A producer that dialled in is shown as down for this long. */
 #define DIAL_IN_MEMORY_NS (3600 * NSEC_PER_SEC)
 
+/* After "auto" has had to take TCP, it dials again for RDMA, each time waiting twice as long. */
+#define MIN_RDMA_RETRY_NS (20 * NSEC_PER_SEC)
+#define MAX_RDMA_RETRY_NS (3600 * NSEC_PER_SEC)
+
 const char *transport_name(enum transport transport)
 {
 	static const char *const names[] = { "auto", "tcp", "rdma" };
@@ -109,6 +113,12 @@ static void producer_on_up(void *context)
 	free(producer->reason);
 	producer->reason = NULL;
 	producer->newest_tick_ns = 0;
+	if (state->rdma_may_come || producer->avoid_rdma)
+		producer->rdma_retry_ns = MIN(MAX(2 * producer->rdma_retry_ns, MIN_RDMA_RETRY_NS),
+					      MAX_RDMA_RETRY_NS);
+	else
+		producer->rdma_retry_ns = 0;
+	producer->aggregator->has_fallen_back |= producer->rdma_retry_ns;
 	if (state->why_not_rdma)
 		log_info_limited("%s: connected over tcp (no RDMA: %s)", producer->name,
 				 state->why_not_rdma);
@@ -246,12 +256,33 @@ void producer_accept(void *aggregator, struct conn *conn)
 	producer_on_connected(producer_new(group_find(aggregator, ""), name, FROM_DIAL_IN), conn);
 }
 
+static void producers_retry_rdma(struct aggregator *aggregator, u64 now)
+{
+	struct error no_device;
+
+	if (!aggregator->has_fallen_back || puller_open_hub(aggregator->puller, &no_device))
+		return;
+	aggregator->has_fallen_back = false;
+	for (struct producer *producer = aggregator->producers; producer;
+	     producer = producer->hh.next) {
+		if (!producer->dialer || !producer->rdma_retry_ns ||
+		    producer->transport != TRANSPORT_TCP || producer->asked != TRANSPORT_AUTO)
+			continue;
+		aggregator->has_fallen_back = true;
+		if (now - producer->since_ns >= producer->rdma_retry_ns) {
+			producer_hang_up(producer);
+			dialer_redial(producer->dialer);
+		}
+	}
+}
+
 void producers_upkeep(struct aggregator *aggregator)
 {
 	const u32 *connected = aggregator->nr_connected;
 	struct producer *producer, *next;
 	u64 now = clock_mono();
 
+	producers_retry_rdma(aggregator, now);
 	if (aggregator->acceptor)
 		HASH_ITER(hh, aggregator->producers, producer, next)
 			if (!producer->dialer && !producer->link &&

@@ -33,9 +33,10 @@ struct producer {
 	enum transport asked;	  /* of the current link */
 	enum transport transport; /* in use; TRANSPORT_AUTO unless it is connected */
 	struct dialer *dialer;
-	char *reason; /* why it is down; NULL until the first attempt has ended */
-	u64 since_ns; /* monotonic: when it came up, went down or began to be pulled */
-	u64 nr_torn;  /* on earlier links */
+	char *reason;	   /* why it is down; NULL until the first attempt has ended */
+	u64 since_ns;	   /* monotonic: when it came up, went down or began to be pulled */
+	u64 rdma_retry_ns; /* how long to stay on TCP; 0 for good */
+	u64 nr_torn;	   /* on earlier links */
 	UT_hash_handle hh;
 };
 

@@ -4,6 +4,7 @@
 #include "lib/xalloc.h"
 
 #define SILENCE_GRACE_NS (5 * NSEC_PER_SEC)
+#define RDMA_SETUP_NS	 (15 * NSEC_PER_SEC)
 
 struct puller *puller_new(struct event_base *base)
 {
@@ -35,7 +36,7 @@ static bool link_reads_by_rdma(const struct link *link, u32 id)
 static u64 link_timeout(const struct link *link)
 {
 	if (!link_is_up(link))
-		return SILENCE_GRACE_NS;
+		return RDMA_SETUP_NS;
 	return link->config.timeout_ns ? link->config.timeout_ns :
 					 3 * link->period_ns + SILENCE_GRACE_NS;
 }
@@ -230,6 +231,7 @@ void link_rdma_proven(struct link *link)
 /* Goes on with TCP if that is allowed. Else returns an error, and @error says why. */
 static int link_lose_rdma(struct link *link, int code, struct error *error)
 {
+	link->state.rdma_may_come = code != -EOPNOTSUPP;
 	link_rdma_free(link->rdma);
 	link->rdma = NULL;
 	if (link_is_up(link) || link->config.transport == TRANSPORT_RDMA) {

@@ -70,6 +70,7 @@ struct link_config {
 struct link_state {
 	enum transport transport;  /* TRANSPORT_AUTO until it is settled */
 	char *why_not_rdma;	   /* if "auto" took TCP */
+	bool rdma_may_come;	   /* the cause can pass, as when a driver loads late */
 	bool rdma_short_of_memory; /* the link went down for that, and TCP would do */
 	s64 skew_ns; /* the exporter's clock less ours, as of its last word over TCP */
 	u64 nr_pulls;
@@ -77,6 +78,8 @@ struct link_state {
 };
 
 struct puller *puller_new(struct event_base *base);
+/* Whether this machine has RDMA. While it has not, that is looked into again now and then. */
+int puller_open_hub(struct puller *puller, struct error *error);
 /* Frees the schemas that nobody uses. */
 void puller_trim(struct puller *puller);
 void puller_free(struct puller *puller);

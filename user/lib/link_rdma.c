@@ -384,7 +384,7 @@ int link_rdma_on_frame(struct link_rdma *rdma, const struct frame *frame, struct
 	}
 }
 
-static int puller_open_hub(struct puller *puller, struct error *error)
+int puller_open_hub(struct puller *puller, struct error *error)
 {
 	if (!puller->hub && clock_mono() >= puller->hub_retry &&
 	    rdma_hub_new(puller->base, &puller->hub, &puller->why_no_hub))
@@ -400,7 +400,7 @@ int link_rdma_new(struct link *link, struct error *error)
 	if (conn_has_tls(link->conn))
 		return error_set(error, -EOPNOTSUPP, "it would not be encrypted");
 	if (net_is_loopback(conn_peer(link->conn)))
-		return error_set(error, -ENETUNREACH, "loopback has no RDMA");
+		return error_set(error, -EOPNOTSUPP, "loopback has no RDMA");
 	err = puller_open_hub(link->puller, error);
 	if (err)
 		return err;
