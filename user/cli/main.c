@@ -13,6 +13,7 @@ static const struct command {
 	{ "ls", ls_main, "list metric sets and their values" },
 	{ "top", external_main, "watch a node or a cluster live" },
 	{ "report", external_main, "answer questions from a database, with plots" },
+	{ "import", external_main, "add LDMS's CSV files and sacct's jobs to a database" },
 	{ "status", status_main, "show the health of samplers, producers and stores" },
 	{ "ctl", ctl_main, "change a running daemon" },
 	{ "keygen", keygen_main, "make a key for a cluster" },

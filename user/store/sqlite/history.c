@@ -9,6 +9,8 @@
 #define TRANSACTION_NS (300 * NSEC_PER_MSEC)
 /* Samples this near to the imported ones may be their neighbours. */
 #define LINK_MARGIN_NS (3600 * NSEC_PER_SEC)
+/* Samples of one tick that were taken nearer together than this are one sample. */
+#define SAME_MOMENT_NS (500 * NSEC_PER_USEC)
 #define LINK_STEP      100000
 
 struct source {
@@ -27,6 +29,7 @@ struct history {
 	struct source *sources;
 	SLIST_HEAD(, source) touched; /* in this transaction */
 	u64 began_ns;		      /* 0 between transactions */
+	bool has_jobs;
 };
 
 static void begin(struct history *history)
@@ -97,6 +100,19 @@ static struct source *find_source(struct history *history, const struct history_
 	return source;
 }
 
+/* Whether the sample stays at its own time, because another that was imported has its tick. */
+static bool is_off_tick(struct db *db, const struct track *track,
+			const struct kmetric_sample *sample)
+{
+	return sample->wall_ns != sample->tick_ns &&
+	       db_run(db, track->table->id,
+		      "SELECT EXISTS (SELECT 1 FROM _samples_# WHERE time = ?1 AND node = ?3) "
+		      "OR min(generation IS NULL AND abs(mono_ns - ?4) >= ?5) FROM _samples_# "
+		      "WHERE time = ?2 AND node = ?3",
+		      DB_TIME(sample->wall_ns), DB_TIME(sample->tick_ns), DB_INT(track->node),
+		      DB_INT(sample->wall_ns), DB_INT(SAME_MOMENT_NS));
+}
+
 /* Returns a copy of the sample with only its new rows, or NULL if the moment itself is new. */
 static struct kmetric_sample *drop_known_rows(struct db *db, const struct track *track,
 					      const struct row_shape *shape,
@@ -129,7 +145,8 @@ int history_add_sample(struct history *history, const struct history_source *fro
 {
 	struct source *source = find_source(history, from);
 	struct ingest *ingest = &history->ingest;
-	struct kmetric_sample *rest;
+	struct kmetric_sample *rest, *moved = NULL;
+	const struct track *track;
 	int nr_rows;
 
 	if (!source)
@@ -140,8 +157,14 @@ int history_add_sample(struct history *history, const struct history_source *fro
 	begin(history);
 	source->first_ns = MIN(source->first_ns, sample->tick_ns);
 	source->last_ns = MAX(source->last_ns, sample->tick_ns);
-	rest = drop_known_rows(ingest->db, ingest_track(ingest, &source->series, sample->tick_ns),
-			       &schema->shape, sample);
+	track = ingest_track(ingest, &source->series, sample->tick_ns);
+	if (is_off_tick(ingest->db, track, sample)) {
+		size_t size = sample_size(&schema->shape, sample->nr_rows);
+
+		sample = moved = memcpy(xrealloc(NULL, size, 1), sample, size);
+		moved->tick_ns = moved->wall_ns;
+	}
+	rest = drop_known_rows(ingest->db, track, &schema->shape, sample);
 	nr_rows = (rest ?: sample)->nr_rows;
 	if (nr_rows) {
 		ingest_put(ingest, &source->series, schema, rest ?: sample);
@@ -150,6 +173,7 @@ int history_add_sample(struct history *history, const struct history_source *fro
 		source->is_touched = true;
 	}
 	free(rest);
+	free(moved);
 	return flush_if_due(history, error) ?: nr_rows;
 }
 
@@ -174,6 +198,7 @@ int history_add_job(struct history *history, const struct history_job *job, stru
 	int is_new;
 
 	begin(history);
+	history->has_jobs = true;
 	is_new = db_run(db, 0, "INSERT OR IGNORE INTO jobs (job_id) VALUES (?) RETURNING 1",
 			DB_INT(job->job_id));
 	db_run(db, 0,
@@ -260,6 +285,17 @@ static void link_set(struct history *history, const struct dbset *table, struct 
 	free(walk.last);
 }
 
+/* A job with a negative id stands in for one whose id is unknown, until that one comes. */
+static void drop_stand_ins(struct history *history)
+{
+	begin(history);
+	db_script(
+		history->ingest.db, 0,
+		"DELETE FROM jobs WHERE job_id < 0 AND label IN "
+		"  (SELECT label FROM jobs WHERE job_id > 0);"
+		"DELETE FROM job_nodes WHERE job_id < 0 AND job_id NOT IN (SELECT job_id FROM jobs)");
+}
+
 int history_close(struct history *history, struct error *error)
 {
 	struct ingest *ingest = &history->ingest;
@@ -268,6 +304,8 @@ int history_close(struct history *history, struct error *error)
 
 	for (struct dbset *table = ingest->tables; table; table = table->hh.next)
 		link_set(history, table, error);
+	if (history->has_jobs)
+		drop_stand_ins(history);
 	err = history_flush(history, error);
 	HASH_CLEAR(hh, history->sources);
 	for (; source; source = next) {

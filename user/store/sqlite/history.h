@@ -8,7 +8,7 @@
  *
  * Put the time as it was recorded in wall_ns, and in tick_ns the tick that it belongs to. Sets
  * and nodes join only on ticks that they share, and a query for one node or job visits each
- * distinct tick in its range.
+ * distinct tick in its range. A sample whose tick another has taken is kept under its own time.
  *
  * Work is committed as it goes, so an import that was cut short can simply be run again.
  */
