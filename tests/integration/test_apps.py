@@ -12,6 +12,7 @@ import random
 import re
 import signal
 import socket
+import sqlite3
 import struct
 import subprocess
 from pathlib import Path
@@ -53,7 +54,7 @@ def test_values_reach_every_reader_with_their_job(lab):
             assert listed["rows"][0]["metrics"]["count"] == 8
     site.aggregator.stop()
     with open(lab.path("csv/app.csv")) as file:
-        assert any({"42", "app:solver", "count", "8"} <= set(row) for row in csv.reader(file))
+        assert any({"42", "solver", "count", "8"} <= set(row) for row in csv.reader(file))
 
 
 @pytest.mark.parametrize("end", ["unpublish", "exit", "crash"])
@@ -252,8 +253,7 @@ def test_scribbling_and_shrinking_harm_nothing(lab):
             raw.memory[:] = rng.randbytes(len(content))
             return site.query("SELECT 1 FROM app GROUP BY generation HAVING count(*) = 64")[5:]
         wait_for(scribble)
-    assert site.query("SELECT DISTINCT set_name, metric, uid FROM app") == [
-        ("app:raw", "count", ME)]
+    assert site.query("SELECT DISTINCT set_name, metric, uid FROM app") == [("raw", "count", ME)]
     still_takes_sets(site)
     assert "\x1b" not in lab.run("kmetric", "ls", "-l").stdout
 
@@ -332,3 +332,31 @@ def test_a_stopping_aggregator_takes_what_has_not_been_pulled_yet(lab):
         program.do("publish last", "set count 4")
     site.aggregator.stop()
     assert site.query("SELECT value FROM app WHERE metric = 'count'") == [(4,)]
+
+
+def test_a_restarted_aggregator_stores_an_ended_set_only_once(lab):
+    site = Site(lab, interval="1h", free_running=True)
+    with Program(lab) as program:
+        program.do("publish once", "set count 6")
+    site.stored("once", 6)
+    site.aggregator.stop()
+    site.aggregator.start()
+    still_takes_sets(site)
+    site.aggregator.stop()
+    assert site.query("SELECT count(*) FROM app WHERE value = 6") == [(1,)]
+    assert lab.path("csv/app.csv").read_text().count(",once,,count,") == 1
+
+
+def test_the_cursor_of_a_set_that_ended_long_ago_is_dropped(lab):
+    site = Site(lab)
+    with Program(lab) as program:
+        program.do("publish old", "set count 6")
+    site.stored("old", 6)
+    site.aggregator.stop()
+    site.collector.stop()
+    with contextlib.closing(sqlite3.connect(site.db)) as db, db:
+        assert db.execute("UPDATE _cursors SET written = written - 2 * 86400").rowcount == 1
+    site.collector.start().status()
+    site.aggregator.start()
+    still_takes_sets(site)
+    assert site.query("SELECT set_name FROM _cursors") == [("app:after",)]

@@ -42,7 +42,7 @@ def profiles(site, nr_ranks):
     for name, call, metric, value in site.query(
             "SELECT set_name, instance, metric, value FROM app "
             "WHERE job_id = 77 AND value NOT NULL"):
-        ranks[int(name.removeprefix("app:mpi."))].setdefault(call, {})[metric] = value
+        ranks[int(name.removeprefix("mpi."))].setdefault(call, {})[metric] = value
     return ranks
 
 

@@ -35,7 +35,7 @@ def test_a_job_monitors_itself(lab, uid):
         capture_output=True, timeout=DEADLINE)
     assert job.returncode == 7 and not re.search("not monitored|error", job.stderr), job.stderr
     assert query(home / "job.db", "SELECT uid, set_name, max(value) FROM app "
-                 "WHERE metric = 'steps'") == [(uid or os.geteuid(), "app:solver", 20)]
+                 "WHERE metric = 'steps'") == [(uid or os.geteuid(), "solver", 20)]
     assert query(home / "job.db", "SELECT 1 FROM meminfo")
     assert not Path(job.stdout.strip()).exists()
     assert not lab.ls(region=system.collector.region)

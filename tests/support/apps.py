@@ -74,7 +74,7 @@ class Site:
         """Waits for a count of this value."""
         return wait_for(lambda: self.query(
             f"SELECT DISTINCT {columns} FROM app WHERE set_name = ? AND metric = 'count' "
-            "AND value = ?", f"app:{name}", value), f"{value} in {name}")
+            "AND value = ?", name, value), f"{value} in {name}")
 
 
 class Program(contextlib.AbstractContextManager):

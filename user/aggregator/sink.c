@@ -231,6 +231,7 @@ static void sink_on_cursor(const struct store_cursor *cursor, void *context)
 	struct family *family = family_get(sink->aggregator, cursor->node, cursor->set);
 	struct track *track = track_get(sink, family, cursor->incarnation);
 
+	track->is_app = set_name_is_app(cursor->set);
 	track->generation = cursor->generation;
 	track->tick_ns = cursor->tick_ns;
 }

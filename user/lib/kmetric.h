@@ -185,7 +185,7 @@ struct kmetric_field {
 #define KMETRIC_FIELD_GAUGE(name, unit)	  { name, unit, KMETRIC_VALUE_U64, 0 }
 #define KMETRIC_FIELD_DOUBLE(name, unit)  { name, unit, KMETRIC_VALUE_DOUBLE, 0 }
 
-/* Readers and stores know the set as "app:NAME". */
+/* Readers know the set as "app:NAME". */
 int kmetric_publish(const char *name, const struct kmetric_field *fields, unsigned int nr_fields,
 		    struct kmetric_publication **publication);
 /* With a row per instance, unless @max_instances is 0, and sampled on one tick in @every. */

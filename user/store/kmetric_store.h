@@ -87,6 +87,12 @@ struct kmetric_store_sample {
 	const struct kmetric_store_gap *gap; /* or NULL */
 };
 
+/* An application's set has "app:" before the name that it was given. This leaves that out. */
+static inline const char *kmetric_store_short_name(const struct kmetric_store_sample *sample)
+{
+	return sample->set + (sample->is_app && !__builtin_strncmp(sample->set, "app:", 4) ? 4 : 0);
+}
+
 /* A call that fails returns -1, with the cause in @error. */
 struct kmetric_store_plugin {
 	uint32_t abi;

@@ -3,6 +3,7 @@
 
 #include <uthash.h>
 
+#include "lib/clock.h"
 #include "store/journal.h"
 
 /*
@@ -207,6 +208,13 @@ static int compare_newest_first(const struct entry *a, const struct entry *b)
 	return compare_names(a, b) ?: (left < right) - (left > right);
 }
 
+static bool is_outdated(const struct entry *entry, const struct entry *newest)
+{
+	u64 now = set_name_is_app(entry_set(entry)) ? clock_wall() : newest->committed.tick_ns;
+
+	return now - MIN(now, entry->committed.tick_ns) > STORE_CURSOR_KEEP_NS;
+}
+
 static void prune(struct ledger *ledger)
 {
 	struct entry *entry = ledger->by_key, *newest = NULL, *next;
@@ -218,11 +226,10 @@ static void prune(struct ledger *ledger)
 	HASH_SORT(ledger->by_key, compare_newest_first);
 	for (entry = ledger->by_key; entry; entry = next) {
 		next = entry->hh.next;
-		if (!newest || compare_names(newest, entry)) {
+		if (!set_name_is_app(entry_set(entry)) &&
+		    (!newest || compare_names(newest, entry))) {
 			newest = entry;
-		} else if (!entry->is_in_use &&
-			   newest->committed.tick_ns - entry->committed.tick_ns >
-				   STORE_CURSOR_KEEP_NS) {
+		} else if (!entry->is_in_use && is_outdated(entry, newest)) {
 			HASH_DEL(ledger->by_key, entry);
 			free(entry);
 		}

@@ -15,6 +15,8 @@
 #ifndef KMETRIC_STORE_STORE_H
 #define KMETRIC_STORE_STORE_H
 
+#include <uapi/kmetric_app.h>
+
 #include "lib/error.h"
 #include "lib/schema.h"
 
@@ -29,6 +31,22 @@ struct series {
 	void *priv; /* the store's; starts as NULL */
 };
 
+/*
+ * The name that an application gave its set, or else @set itself. Values are stored under that,
+ * apart from the system's. Cursors and gaps, which are not apart, keep the whole name.
+ */
+static inline const char *set_short_name(const char *set)
+{
+	size_t length = strlen(KMETRIC_APP_PREFIX);
+
+	return strncmp(set, KMETRIC_APP_PREFIX, length) ? set : set + length;
+}
+
+static inline bool set_name_is_app(const char *set)
+{
+	return set_short_name(set) != set;
+}
+
 /* The last sample of a series that a store has committed. */
 struct store_cursor {
 	const char *node;
@@ -41,6 +59,7 @@ struct store_cursor {
 /*
  * A store reports the newest cursor of each node and set, and at least those others that are
  * within this time of that one: a producer may still hold samples of an earlier incarnation.
+ * Users can make up names without end, so an application's cursor lasts only this long itself.
  */
 #define STORE_CURSOR_KEEP_NS (86400 * 1000000000ULL)
 

@@ -194,7 +194,7 @@ static int apps_listen(struct apps *apps)
 
 	if (!lstat(path, &st) && S_ISSOCK(st.st_mode))
 		unlink(path);
-	err = fd < 0 ? -errno : app_socket_call(bind, fd, path);
+	err = fd < 0 ? error_negative(-errno) : app_socket_call(bind, fd, path);
 	if (!err && (fchmodat(AT_FDCWD, path, 0666, AT_SYMLINK_NOFOLLOW) || listen(fd, SOMAXCONN)))
 		err = -errno;
 	if (err) {

@@ -177,7 +177,7 @@ void line_add_app(struct buffer *out, const struct line_start *start, const stru
 		for (u32 m = 0; m < shape->nr_metrics; m++) {
 			char *p = add_number(begin_line(out, start, room), series->uid);
 
-			p = add_field(p, series->set, KMETRIC_SET_SIZE);
+			p = add_field(p, set_short_name(series->set), KMETRIC_SET_SIZE);
 			p = add_field(p, row, shape->label_size);
 			p = add_field(p, schema->metrics[m].name, KMETRIC_METRIC_SIZE);
 			end_line(out, add_value(p, schema, row, m));

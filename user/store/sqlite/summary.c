@@ -201,7 +201,7 @@ void summary_prune_cursors(struct db *db)
 	       "DELETE FROM _cursors WHERE written < ?2 AND (node, set_name, incarnation) IN ("
 	       "  SELECT node, set_name, incarnation FROM ("
 	       "    SELECT *, max(tick_ns) OVER (PARTITION BY node, set_name) AS newest FROM _cursors)"
-	       "  WHERE tick_ns < newest - ?1)",
+	       "  WHERE tick_ns < newest - ?1 OR set_name GLOB '" KMETRIC_APP_PREFIX "*')",
 	       DB_INT(STORE_CURSOR_KEEP_NS),
 	       DB_INT(time(NULL) - STORE_CURSOR_KEEP_NS / NSEC_PER_SEC));
 }

@@ -194,7 +194,9 @@ void views_build(struct db *db, u32 set, const char *name)
 	percent_build(db, name);
 }
 
-#define APP_KEYS KEY_COLUMNS ",\n  r.uid AS uid, r.app_set AS set_name, l.instance AS instance, "
+/* set_short_name() */
+#define APP_NAME "iif(r.app_set GLOB 'app:*', substr(r.app_set, 5), r.app_set)"
+#define APP_KEYS KEY_COLUMNS ",\n  r.uid AS uid, " APP_NAME " AS set_name, l.instance AS instance, "
 
 void views_build_app(struct db *db)
 {

@@ -177,7 +177,7 @@ static void add_app_row(struct lines *lines, const struct kmetric_store_sample *
 			continue;
 		buffer_add_text(out, "app");
 		add_tags(lines, sample, row, nth);
-		add_tag(out, ",set=", sample->set, KMETRIC_SET_SIZE);
+		add_tag(out, ",set=", kmetric_store_short_name(sample), KMETRIC_SET_SIZE);
 		add_number(out, ",uid=", sample->uid);
 		buffer_add_text(out, ",metric=");
 		add_key(out, keys, m);

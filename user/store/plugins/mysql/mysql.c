@@ -146,7 +146,7 @@ static void add_long_row(struct sink *sink, const struct kmetric_store_sample *s
 		add_number(sql, sample->uid);
 	else
 		add_null(sql);
-	add_text(sql, sample->set, KMETRIC_SET_SIZE);
+	add_text(sql, kmetric_store_short_name(sample), KMETRIC_SET_SIZE);
 	add_text(sql, sample->metrics[m].name, sizeof(sample->metrics[m].name));
 	add_number(sql, m);
 	for (size_t i = 0; i < ARRAY_SIZE(is_in); i++) {
