@@ -294,7 +294,7 @@ def test_the_default_quota_holds_a_large_nodes_ranks(lab):
     content = set_bytes(metrics=[b"m%d" % i for i in range(8)], max_rows=80, label_size=48,
                         every=10)
     with RawSet(content) as raw:
-        for _ in range(768):
+        for _ in range(1024):
             assert raw.offer(collector) == (0, "")
 
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """The MPI profile under Open MPI, over shared memory, as far as SQLite."""
 
+import json
 import shutil
 import subprocess
 
@@ -113,3 +114,14 @@ def test_a_rank_that_is_killed_leaves_its_profile(lab):
 def test_without_a_collector_the_job_runs_and_is_told_once(lab):
     line, = mpirun(lab, 2, TRAFFIC).stderr.splitlines()
     assert line.startswith("kmetric-mpi: ") and "no running collector" in line
+
+
+def test_the_report_finds_the_rank_that_others_wait_for(lab):
+    site = Site(lab, interval="10ms")
+    mpirun(lab, 3, TRAFFIC, "uneven")
+    wait_for(lambda: site.query("SELECT 1 FROM app"))
+    site.aggregator.stop()
+    report = json.loads(lab.run("kmetric", "report", "mpi", 77, db=site.db, json=True).stdout)
+    assert {call["call"]: call["calls"] for call in report["calls"]} == {"Allreduce": 3,
+                                                                         "Barrier": 3}
+    assert report["facts"]["busiest_rank"] == 1 and report["ranks"][0]["computation"] >= 0.3

@@ -21,6 +21,7 @@ static const struct kind {
 	{ "outliers", "SET.METRIC", report_outliers, "the nodes and jobs that stand out" },
 	{ "links", "[SET]", report_links, "link utilisation and stalls over time" },
 	{ "workload", NULL, report_workload, "jobs and node-hours by size and by memory" },
+	{ "mpi", "JOB", report_mpi, "computation against communication, by call and by rank" },
 };
 
 static int check_plot(const char *path, struct error *error)

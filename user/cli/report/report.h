@@ -50,6 +50,7 @@ static inline u32 report_top(const struct report *report, u32 count)
 int report_heatmap(struct report *report, struct error *error);
 int report_job(struct report *report, struct error *error);
 int report_links(struct report *report, struct error *error);
+int report_mpi(struct report *report, struct error *error);
 int report_outliers(struct report *report, struct error *error);
 int report_workload(struct report *report, struct error *error);
 
