@@ -50,6 +50,13 @@ def test_a_kernel_warning_fails_a_script_that_succeeded():
     assert warning in result.stderr
 
 
+def test_only_the_oom_killers_own_call_trace_is_excused():
+    lines = "'dd invoked oom-killer: order=0' 'Call Trace:' 'Call Trace:'"
+    result = guest.run(guest.shell(f"for line in {lines}; do echo \"<4>$line\" >/dev/kmsg; done"),
+                       check=False)
+    assert result.returncode == guest.GUEST_FAILED, str(result)
+
+
 def test_a_guest_that_overruns_fails():
     result = guest.run(["sleep", "infinity"], timeout=1, check=False)
     assert result.returncode == guest.TIMED_OUT, str(result)
