@@ -24,7 +24,8 @@ int main(int argc, char **argv)
 		fds[i] = open(paths[i], O_RDONLY | O_CLOEXEC);
 	for (;;) {
 		/* Between a collector's ticks, so that neither warms the caches for the other. */
-		struct timespec next = timespec_of(clock_next_tick(clock_wall(), interval, interval / 2));
+		struct timespec next =
+			timespec_of(clock_next_tick(clock_wall(), interval, interval / 2));
 
 		clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &next, NULL);
 		for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {

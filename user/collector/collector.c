@@ -14,13 +14,8 @@
 #include "lib/net.h"
 #include "lib/xalloc.h"
 
-#define CLAMP(value, low, high) MIN(MAX(value, low), high)
-
-#define RESCAN_TICKS  10
-#define MIN_RESCAN_NS (200 * NSEC_PER_MSEC)
-#define MAX_RESCAN_NS (60 * NSEC_PER_SEC)
-#define MIN_GRACE_NS  (2 * NSEC_PER_MSEC)
-#define MAX_GRACE_NS  (20 * NSEC_PER_MSEC)
+#define MIN_GRACE_NS (2 * NSEC_PER_MSEC)
+#define MAX_GRACE_NS (20 * NSEC_PER_MSEC)
 
 struct supervisor *collector_find(const struct collector *collector, const char *name)
 {
@@ -58,15 +53,14 @@ void collector_retime(struct collector *collector)
 					 has_module ? module->info.interval_ns : NSEC_PER_SEC);
 	collector->offset_ns = time_or(settings->offset_ns, module->info.offset_ns) %
 			       collector->interval_ns;
-	collector->rescan_ns = CLAMP(RESCAN_TICKS * collector->interval_ns, MIN_RESCAN_NS,
-				     MAX_RESCAN_NS);
+	collector->rescan_ns = rescan_period(collector->interval_ns);
 	shortest = collector->interval_ns;
 	TAILQ_FOREACH(supervisor, &collector->supervisors, link) {
 		supervisor_retime(supervisor);
 		if (supervisor->plan.enabled)
 			shortest = MIN(shortest, supervisor->interval_ns);
 	}
-	collector->grace_ns = CLAMP(shortest / 4, MIN_GRACE_NS, MAX_GRACE_NS);
+	collector->grace_ns = MIN(MAX(shortest / 4, MIN_GRACE_NS), MAX_GRACE_NS);
 	/* The module tells nobody of its tick. The collector's own calls exporter_notify(). */
 	if (has_module || collector->offset_ns)
 		exporter_set_lag(collector->exporter,

@@ -36,7 +36,7 @@ struct collector {
 
 	u64 interval_ns; /* for samplers that have none of their own */
 	u64 offset_ns;
-	u64 rescan_ns; /* how often sources are looked for */
+	u64 rescan_ns; /* how often absent sources are looked for */
 	u64 grace_ns;  /* how long one sampler may hold up the others */
 
 	bool has_work;
@@ -59,6 +59,12 @@ void collector_adopt(struct collector *collector, struct plan *plan);
 static inline u64 collector_now(const struct collector *collector)
 {
 	return clock_read(collector->tick_clock);
+}
+
+/* How often something that is sampled at this interval looks for its sources. */
+static inline u64 rescan_period(u64 interval_ns)
+{
+	return MIN(MAX(10 * interval_ns, 200 * NSEC_PER_MSEC), 60 * NSEC_PER_SEC);
 }
 
 /* In commands.c and status.c. */

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "collector/task.h"
 #include "lib/xalloc.h"
@@ -21,11 +22,24 @@ static int compare_paths(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* Most patterns are for hardware that the node lacks, and glob() would try each of their braces. */
+static bool top_folder_exists(const char *pattern)
+{
+	const char *end = memrchr(pattern, '/', strcspn(pattern, "\\*?[{"));
+	char folder[PATH_MAX];
+
+	if (!end || end - pattern >= PATH_MAX - 1)
+		return true;
+	*(char *)mempcpy(folder, pattern, end + 1 - pattern) = 0;
+	return !access(folder, F_OK);
+}
+
 /* A folder that cannot be read has no match. */
 static void search_glob(const char *pattern, glob_t *found)
 {
 	*found = (glob_t){ 0 };
-	glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, found);
+	if (top_folder_exists(pattern))
+		glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, found);
 	if (found->gl_pathc)
 		qsort(found->gl_pathv, found->gl_pathc, sizeof(char *), compare_paths);
 }

@@ -484,7 +484,7 @@ bool supervisor_advance(struct supervisor *supervisor)
 		if (sampler->watch_fd >= 0)
 			event_del(supervisor->watch);
 		sampler->interval_ns = supervisor->interval_ns;
-		sampler->rescan_ns = collector->rescan_ns;
+		sampler->rescan_ns = rescan_period(supervisor->interval_ns);
 		supervisor->late_tick_ns = 0;
 		supervisor->task_start_ns = clock_mono();
 		if (sampler->ops->flags & SAMPLER_IN_LOOP) {
