@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.daemons import BUILD, DEADLINE, TOP, wait_for
+from support.solver import rows_of
 
 LIB = BUILD / "lib"
 FUNCTIONS = set(re.findall(r"\b(kmetric_\w+)\(", (TOP / "user/lib/kmetric.h").read_text()))
@@ -80,3 +81,11 @@ def test_a_local_reader_needs_only_libc_and_never_exits(lab):
 def test_the_manual_has_every_function():
     pages = "".join(page.read_text() for page in (TOP / "Documentation/man").glob("*.3"))
     assert {name for name in FUNCTIONS if f"{name}(" not in pages} == set()
+
+
+def test_the_solver_keeps_even_shares_where_there_are_no_metrics(lab):
+    solver = build(lab, "solver", "kmetric", "cc -O2 -pthread -Wl,--no-as-needed -lm")
+    result = subprocess.run([solver, "101", "200", "feedback"], capture_output=True, text=True,
+                            env={**lab.env, "LD_LIBRARY_PATH": LIB}, timeout=DEADLINE, check=True)
+    rows = rows_of(result.stdout, 101, 200)
+    assert max(rows) - min(rows) <= 1 and "the shares stay even" in result.stderr

@@ -6,6 +6,7 @@
 int ctl_main(int argc, char **argv);
 int keygen_main(int argc, char **argv);
 int ls_main(int argc, char **argv);
+int noise_main(int argc, char **argv);
 int simulate_main(int argc, char **argv);
 int status_main(int argc, char **argv);
 

@@ -16,6 +16,7 @@ static const struct command {
 	{ "import", external_main, "add LDMS's CSV files and sacct's jobs to a database" },
 	{ "status", status_main, "show the health of samplers, producers and stores" },
 	{ "ctl", ctl_main, "change a running daemon" },
+	{ "noise", noise_main, "measure what disturbs a busy CPU" },
 	{ "keygen", keygen_main, "make a key for a cluster" },
 	{ "simulate", simulate_main, "serve simulated nodes, to try an aggregator" },
 };

@@ -47,8 +47,9 @@ $(B)/bench/reader: $(B)/obj/tests/bench/reader.o $(B)/lib/libkmetric.so $(B)/obj
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ -Wl,-rpath,'$$ORIGIN/../lib'
 
-# For the guest test.
-test-tools: $(B)/tests/watch
-$(B)/tests/watch: Documentation/examples/watch.c $(B)/lib/libkmetric.a $(B)/include/kmetric.h
+# For guest tests and benchmarks.
+EXAMPLES := $(B)/tests/watch $(B)/tests/solver
+test-tools: $(EXAMPLES)
+$(EXAMPLES): $(B)/tests/%: Documentation/examples/%.c $(B)/lib/libkmetric.a $(B)/include/kmetric.h
 	@mkdir -p $(@D)
-	$(Q)$(CC) -I$(B)/include $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter-out %.h,$^)
+	$(Q)$(CC) -I$(B)/include $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter-out %.h,$^) -lm
