@@ -4,7 +4,7 @@
 BPF_CLANG ?= clang-19
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 BPF_CFLAGS = -target bpfel -mcpu=v3 -O2 -g -Wall -Werror -Iinclude \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch) -fdebug-prefix-map=$(CURDIR)=.
+	-idirafter /usr/include/$(shell gcc -print-multiarch) -fdebug-prefix-map=$(CURDIR)=.
 
 GENERATED += $(patsubst bpf/%.bpf.c,$(B)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 
