@@ -229,7 +229,7 @@ def test_the_cray_definitions_need_no_configuration(lab):
 
 def test_a_sampler_from_configuration_alone(lab):
     node = Node(lab, {
-        "site/a/stats": "\ufeffPump report\r\n\r\n# flow 1\r\nflow: 5 l/s\r\nturns=12\r\nskip 1\r\n",
+        "site/a/stats": "\ufeffPumps\r\n\r\n# flow 1\r\nflow: 5 l/s\r\nturns=12\r\nskip 1\r\n",
         "site/b/stats": "flow;-2.5e1\nturns broken\n", "site/b/level": "3\n", "secret": 4,
     }).start(config="[sampler pump]\nfiles = /site/*/{stats,level}\ncounters = turns\n"
                     "metrics = !skip *\nunits = lev*=m\n"
@@ -250,8 +250,8 @@ def test_a_sampler_from_configuration_alone(lab):
 def test_the_example_plugin(lab):
     plugin = lab.path("uptime.so")
     subprocess.run(["cc", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-I",
-                    BUILD / "include", "-o", plugin, TOP / "Documentation/examples/uptime_plugin.c"],
-                   check=True)
+                    BUILD / "include", "-o", plugin,
+                    TOP / "Documentation/examples/uptime_plugin.c"], check=True)
     node = Node(lab, {"proc/uptime": "12.50 99.25\n"})
     node.start(config=f"[sampler uptime]\nplugin = {plugin}\n")
     assert node.values("uptime") == {"up": 12.5, "idle": 99.25}

@@ -142,5 +142,5 @@ def test_rapl(lab):
     root = SAMPLES / "rapl/procfs/fixtures"
     zones = {"package-0": "0", "package-0/core": "0:0", "package-10": "a"}
     assert Node(lab, root=root).start("rapl").rows("rapl") == {
-        name: {"energy": int((root / f"sys/class/powercap/intel-rapl:{zone}/energy_uj").read_text())}
+        name: {"energy": int(words(root / f"sys/class/powercap/intel-rapl:{zone}/energy_uj")[0][0])}
         for name, zone in zones.items()}
