@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * Times plain SQL on the database that "store_ingest -r 10000" leaves: 10 million rows of 1,000
- * nodes. Each query runs on a new connection, and its best time of three counts, so the file is
- * in the page cache but not in SQLite's.
+ * nodes. Each query runs on a new connection, and its least CPU time of three counts, so the
+ * file is in the page cache but not in SQLite's.
  *
  *	store_query FILE
  */
@@ -37,7 +37,7 @@ static int count_row(void *count, int nr_columns, char **values, char **names)
 
 static u64 time_query(const char *path, const char *sql, int expected)
 {
-	u64 start = clock_mono();
+	u64 start = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	int count = 0;
 	sqlite3 *db;
 
@@ -48,7 +48,7 @@ static u64 time_query(const char *path, const char *sql, int expected)
 		exit(1);
 	}
 	sqlite3_close(db);
-	return clock_mono() - start;
+	return clock_read(CLOCK_PROCESS_CPUTIME_ID) - start;
 }
 
 int main(int argc, char **argv)

@@ -249,7 +249,8 @@ def test_each_node_wraps_at_its_own_width(db, feed):
 
 def test_rates_across_gaps_thinning_and_reboots(db, feed):
     def put(step, value, **details):
-        feed.put("s", T0 + step, {Counter("c"): value, Counter("w", wrap_bits=32): value}, **details)
+        values = {Counter("c"): value, Counter("w", wrap_bits=32): value}
+        feed.put("s", T0 + step, values, **details)
 
     put(0, 0)
     put(10, 50, generation=11)

@@ -34,7 +34,8 @@ def store(feed, value, metric="v", **details):
 def test_the_layout_is_that_of_ldms(folder):
     with Feed(f"csv:{folder}") as feed:
         feed.put("m", f"{T0}.0015", {"u": 2**64 - 1, "gone": None, Gauge("s", type=S64): -3,
-                                     Gauge("f", type=F64): 0.85, Gauge("t", type=TEXT): "x"}, job=42)
+                                     Gauge("f", type=F64): 0.85, Gauge("t", type=TEXT): "x"},
+                 job=42)
         feed.put("cpu", T0, {"cpu": {"a": 0, "b": None}, "cpu0": {"a": 1, "b": 2}}, job=None)
         feed.put("cpu", T0 + 5, [], metrics=["a", "b"], gap=("overrun", 4, T0))
         feed.put("mine", T0, {"r": {"a": 1, "b": 2}}, uid=1000)

@@ -177,13 +177,15 @@ static void count_file(struct tally *tally, u32 set, const char *path)
 
 	if (!file)
 		return;
-	if (fgets(line, sizeof(line), file))
-		assert_contains(line, "#Time,");
-	while (fgets(line, sizeof(line), file)) {
+	for (bool is_header = true; fgets(line, sizeof(line), file); is_header = false) {
 		u64 time, number;
 		u32 node, row;
 		char end = 0;
 
+		if (is_header) {
+			assert_contains(line, "#Time,");
+			continue;
+		}
 		if (sscanf(line, "%llu.000000,0,n%u,0,%*u,0,r%u,%llu%c", &time, &node, &row,
 			   &number, &end) != 5 ||
 		    end != '\n')
@@ -384,13 +386,12 @@ static void a_file_put_in_place_of_a_torn_one_is_not_cut(void **state)
 {
 	struct rig *rig = *state;
 	char *path = xasprintf("%s/s0.csv", rig->target);
-	FILE *file;
+	int fd;
 
 	await_death(fork_writer(rig, 10007));
-	file = fopen(path, "w");
-	assert_non_null(file);
-	fprintf(file, "%10007s", "a user's");
-	fclose(file);
+	fd = creat(path, 0600);
+	assert_int_equal(dprintf(fd, "%10007s", "a user's"), 10007);
+	close(fd);
 	assert_ok(open_store(rig));
 	assert_ok(write_batch(rig));
 	assert_int_equal(size_of(path), 10007);

@@ -19,15 +19,15 @@ struct record {
 
 static u64 record_checksum(const struct record *record, const char *payload)
 {
-	return XXH64(payload, record->size, (u64)record->type << 32 | record->size);
+	return XXH64(payload ?: "", record->size, (u64)record->type << 32 | record->size);
 }
 
 static bool is_at(const char *path, int fd)
 {
 	struct stat named, opened;
 
-	return !stat(path, &named) && !fstat(fd, &opened) && named.st_ino == opened.st_ino &&
-	       named.st_dev == opened.st_dev;
+	return fd >= 0 && !stat(path, &named) && !fstat(fd, &opened) &&
+	       named.st_ino == opened.st_ino && named.st_dev == opened.st_dev;
 }
 
 static int lock_folder(struct journal *journal, struct error *error)

@@ -54,12 +54,13 @@ static void send_batch(struct fifo *fifo)
 		/* A pipe takes this much whole or not at all, so that a kill tears no line. */
 		const char *last = memrchr(next, '\n', size);
 		ssize_t n = write(fifo->fd, next, last ? (size_t)(last + 1 - next) : size);
-		u64 now = clock_mono();
+		u64 now;
 
 		if (n >= 0)
 			fifo->sent += n;
 		else if (errno != EAGAIN && errno != EINTR)
 			hang_up(fifo);
+		now = clock_mono();
 		if (now >= deadline)
 			break;
 		if (n < 0 && fifo->fd >= 0)

@@ -75,7 +75,7 @@ static bool stem_is_claimed(const struct sheet *sheet)
 static int choose_base(const struct folder *folder, struct sheet *sheet, struct error *error)
 {
 	char *hashed = xasprintf("%s.%016llx", sheet->stem,
-				 (u64)XXH64(sheet->header.data, sheet->header.size, 0));
+				 (u64)XXH3_64bits(sheet->header.data, sheet->header.size));
 	enum columns plain = columns_of(folder, sheet, sheet->stem);
 	enum columns own = columns_of(folder, sheet, hashed);
 	bool keeps_name = sheet->base ? !strcmp(sheet->base, sheet->stem) : own == COLUMNS_NONE;

@@ -45,9 +45,9 @@ static bool is_our_tail(int fd, const struct stat *st, const struct tail *tail)
 }
 
 /* Returns 1 if this is the very file that was written, else 0 or -errno. */
-static int cut_file(int dir_fd, const char *name, const struct tail *tail)
+static int cut_file(const char *path, const struct tail *tail)
 {
-	int fd = openat(dir_fd, name, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	int fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	struct stat st;
 	int result;
 
@@ -75,9 +75,16 @@ static int cut_renamed(const char *path, const struct tail *tail)
 	free(folder);
 	if (!dir)
 		return 0;
-	while (!result && (entry = readdir(dir)))
-		if (entry->d_ino == tail->inode && entry->d_type != DT_DIR)
-			result = cut_file(dirfd(dir), entry->d_name, tail);
+	while (!result && (entry = readdir(dir))) {
+		char *renamed;
+
+		if (entry->d_ino != tail->inode || entry->d_type == DT_DIR)
+			continue;
+		renamed = xasprintf("%.*s/%s", (int)(strrchr(path, '/') - path), path,
+				    entry->d_name);
+		result = cut_file(renamed, tail);
+		free(renamed);
+	}
 	closedir(dir);
 	return result;
 }
@@ -96,7 +103,7 @@ int tails_cut(const struct buffer *tails, const char *folder, struct error *erro
 		memcpy(&tail, tails->data + at, sizeof(tail));
 		at += sizeof(tail) + strlen(name) + 1;
 		path = xasprintf("%s/%s", folder, name);
-		result = cut_file(AT_FDCWD, path, &tail) ?: cut_renamed(path, &tail);
+		result = cut_file(path, &tail) ?: cut_renamed(path, &tail);
 		if (result < 0)
 			error_format(error, "cannot cut an unfinished batch from %s: %s", path,
 				     strerror(-result));

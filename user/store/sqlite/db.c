@@ -143,7 +143,10 @@ static int connect_to(struct db *db, struct error *error)
 		sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log, NULL);
 		return err;
 	}
-	if (db->role != DB_READER)
+	/* A job's nodes are read one after the other, and share most of their pages. */
+	if (db->role == DB_READER)
+		db_script(db, 0, "PRAGMA cache_size = -131072");
+	else
 		prepare_to_write(db);
 	return db_status(db, error);
 }
