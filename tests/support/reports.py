@@ -2,9 +2,10 @@
 """Runs kmetric report on a database that stores.Feed has planted."""
 
 import json
+import subprocess
 from xml.etree import ElementTree
 
-from support.stores import Feed
+from support.stores import BUILD, Feed, nanoseconds
 
 
 class Reports:
@@ -15,8 +16,19 @@ class Reports:
     def feed(self):
         return Feed(f"sqlite:{self.db}")
 
-    def accounting(self):
-        return Feed(f"import:{self.db}")
+    def account(self, *jobs):
+        """Each job is (id, start, end, nodes) and perhaps a dict of name, user and state."""
+        with Feed(f"import:{self.db}") as feed:
+            for job_id, start, end, nodes, *texts in jobs:
+                for node in nodes:
+                    feed.send(job={"job_id": job_id, "start_ns": nanoseconds(start or 0),
+                                   "end_ns": nanoseconds(end or 0), "node_list": node,
+                                   **(texts[0] if texts else {})})
+
+    def simulate(self, *words):
+        """See tests/tools/plant_cluster.c."""
+        subprocess.run([BUILD / "tests/plant_cluster", *map(str, words), f"sqlite:{self.db}"],
+                       check=True)
 
     def run(self, *words, **options):
         return self.lab.run("kmetric", "report", *words, **{"db": self.db, **options})
@@ -35,3 +47,11 @@ class Reports:
         tree = ElementTree.parse(self.lab.path("plot.svg"))
         return ["".join(element.itertext()).strip() for element in tree.iter()
                 if element.tag.endswith("}text")]
+
+
+def by(rows, key):
+    return {row[key]: row for row in rows}
+
+
+def pick(rows, *keys):
+    return [tuple(row[key] for key in keys) for row in rows]

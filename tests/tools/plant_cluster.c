@@ -245,7 +245,9 @@ static void put_set(struct store *store, const struct set *set)
 	const struct row_shape *shape = &set->schema->shape;
 	struct error error;
 
-	for (u32 i = 0; i < nr_nodes; i++) {
+	/* Samples arrive in no order, so a job's rows are spread over the file. 7919 is prime. */
+	for (u64 n = 0; n < nr_nodes; n++) {
+		u32 i = (n * 7919 + tick) % nr_nodes;
 		struct kmetric_sample *sample = set->samples[i];
 
 		sample->nr_rows = set->fill(set, &nodes[i], sample_row(shape, sample, 0));
@@ -313,7 +315,7 @@ int main(int argc, char **argv)
 		else
 			return 2;
 	}
-	if (argc - optind != 1 || !nr_nodes || nr_ticks < 3 || !interval) {
+	if (argc - optind != 1 || nr_nodes % 7919 == 0 || nr_ticks < 3 || !interval) {
 		fputs("usage: plant_cluster [-n NODES] [-t TICKS] [-i SECONDS] [-s SET,...] KIND:TARGET\n",
 		      stderr);
 		return 2;

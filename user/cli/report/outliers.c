@@ -219,7 +219,7 @@ static void label_group(struct outliers *outliers, const struct group *group, do
 		bool is_left = index < group->count / 2;
 
 		plot_command(plot, "set label %s at %u, %.17g %s offset %d, 0 front",
-			     plot_text(plot, "%.24s", name_of(outliers, group, index)), index,
+			     plot_name(plot, name_of(outliers, group, index)), index,
 			     value / divisor, is_left ? "left" : "right", is_left ? 1 : -1);
 	}
 }

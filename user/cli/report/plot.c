@@ -149,6 +149,11 @@ const char *plot_text(struct plot *plot, const char *format, ...)
 	return word;
 }
 
+const char *plot_name(struct plot *plot, const char *name)
+{
+	return quote(plot, name, MAX_TIC_LENGTH, false);
+}
+
 const char *plot_tic(struct plot *plot, const char *text)
 {
 	return quote(plot, text, MAX_TIC_LENGTH, true);

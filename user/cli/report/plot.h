@@ -46,7 +46,8 @@ PRINTF_LIKE(2) void plot_command(struct plot *plot, const char *format, ...);
 
 /* A string constant that shows this text. */
 PRINTF_LIKE(2) const char *plot_text(struct plot *plot, const char *format, ...);
-/* The same for the label of a tic, which is cut if it is long. */
+/* The same for a name that has little room, and for one that labels a tic. */
+const char *plot_name(struct plot *plot, const char *name);
 const char *plot_tic(struct plot *plot, const char *text);
 /* A source of points, row by row. NAN breaks a line. */
 const char *plot_data(struct plot *plot, const double *values, u32 nr_rows, u32 nr_columns);

@@ -44,7 +44,7 @@ static void draw_lines(const struct profile *profile, struct track *track, struc
 			     row ? "" : "plot ", grid_line(&track->grid, row, plot, east, divisor),
 			     by_node ? row % PLOT_NR_COLOURS + 1 : statistic_types[row],
 			     nr_rows <= PLOT_NR_COLOURS ? 1.5 : 1,
-			     plot_text(plot, "%.16s",
+			     plot_name(plot,
 				       by_node ? profile->roster.names[row] : statistics[row]),
 			     row + 1 < nr_rows ? ", \\" : "");
 }
@@ -66,7 +66,7 @@ static const char *subtitle(const struct profile *profile, struct plot *plot)
 void profile_draw(struct profile *profile, struct plot *plot)
 {
 	struct track *shown[PROFILE_MAX_TRACKS];
-	u32 count = 0, nr_columns, height, top = TOP;
+	u32 count = 0, nr_columns, height, top, nr_key_rows = 0;
 	double east;
 
 	/* A quantity that was zero throughout needs no panel. */
@@ -76,7 +76,10 @@ void profile_draw(struct profile *profile, struct plot *plot)
 	if (!count)
 		return;
 	nr_columns = count > 1 ? 2 : 1;
-	top += shown[0]->grid.nr_rows <= PLOT_NR_COLOURS ? 20 : 0;
+	/* Lines get a key while each has a colour of its own. */
+	if (shown[0]->grid.nr_rows <= PLOT_NR_COLOURS)
+		nr_key_rows = (shown[0]->grid.nr_rows + 3) / 4;
+	top = TOP + 20 * nr_key_rows;
 	height = top + (count + nr_columns - 1) / nr_columns * PANEL_HEIGHT + BOTTOM;
 	plot_begin(plot, WIDTH, height);
 	plot_command(plot, "set multiplot");
@@ -84,11 +87,11 @@ void profile_draw(struct profile *profile, struct plot *plot)
 		     plot_text(plot, "%s", profile->report->result.title), 1 - 20.0 / height);
 	plot_command(plot, "set label %s at screen 0.5, screen %f center", subtitle(profile, plot),
 		     1 - 46.0 / height);
-	if (top > TOP)
+	if (nr_key_rows)
 		plot_command(plot,
-			     "set key at screen 0.5, screen %f center top horizontal reverse "
-			     "Left samplen 1.5 maxrows 1",
-			     1 - 58.0 / height);
+			     "set key at screen 0.5, screen %f center top vertical reverse "
+			     "Left samplen 1.5 maxrows %u",
+			     1 - 58.0 / height, nr_key_rows);
 	for (u32 i = 0; i < count; i++) {
 		double divisor = plot_unit(plot, "y", "", shown[i]->unit, shown[i]->highest);
 		double top_value = strcmp(shown[i]->unit, "%") ? shown[i]->highest / divisor : 100;

@@ -159,11 +159,11 @@ static void fold_row(struct pass *pass, const struct sweep_row *row, s64 generat
 	}
 }
 
-static void read_row(struct pass *pass, sqlite3_stmt *stmt)
+static void read_row(struct pass *pass, sqlite3_stmt *stmt, double time)
 {
 	const struct sweep *sweep = pass->sweep;
 	int node = roster_find(sweep->roster, db_column_text(stmt, COLUMN_NODE));
-	struct sweep_row row = { .time = sqlite3_column_double(stmt, COLUMN_TIME), .node = node };
+	struct sweep_row row = { .time = time, .node = node };
 
 	if (node < 0)
 		return;
@@ -184,6 +184,27 @@ static void read_row(struct pass *pass, sqlite3_stmt *stmt)
 		fold_row(pass, &row, sqlite3_column_int64(stmt, COLUMN_GENERATION));
 }
 
+/* Returns the time that it got to, which is before @until if that was too far for one slice. */
+static double read_slice(struct pass *pass, struct db *db, sqlite3_stmt *stmt, double since,
+			 double until)
+{
+	u64 deadline = clock_mono() + 4 * SLICE_NS;
+	double last = INFINITY;
+
+	bind_times(stmt, since, until);
+	while (db_next(db, stmt)) {
+		double time = sqlite3_column_double(stmt, COLUMN_TIME);
+
+		if (time > last && clock_mono() > deadline) {
+			sqlite3_reset(stmt);
+			return last;
+		}
+		read_row(pass, stmt, time);
+		last = time;
+	}
+	return until;
+}
+
 void sweep_run(struct report *report, const struct sweep *sweep, sweep_fn *take, void *context)
 {
 	struct pass pass = { .sweep = sweep, .take = take, .context = context };
@@ -200,14 +221,13 @@ void sweep_run(struct report *report, const struct sweep *sweep, sweep_fn *take,
 		sweep->view, condition(report, sweep));
 	pass.samples = xzalloc(sweep->roster->count * sizeof(*pass.samples));
 	while (since <= sweep->until && !report->db->err) {
-		double until = MIN(since + length, sweep->until);
 		u64 start = clock_mono();
+		double reached = read_slice(&pass, report->db, stmt, since,
+					    MIN(since + length, sweep->until));
 
-		bind_times(stmt, since, until);
-		while (db_next(report->db, stmt))
-			read_row(&pass, stmt);
-		since = nextafter(until, INFINITY);
-		length *= clock_mono() - start < SLICE_NS ? 2 : length > sweep->interval ? 0.5 : 1;
+		length = MAX((reached - since) * (clock_mono() - start < SLICE_NS ? 2 : 0.5),
+			     sweep->interval);
+		since = nextafter(reached, INFINITY);
 	}
 	sqlite3_finalize(stmt);
 	for (u32 node = 0; node < sweep->roster->count; node++)

@@ -153,9 +153,9 @@ void torus_draw(const struct torus *torus, struct plot *plot, double lowest, dou
 		nr_faint += share < FAINT_SHARE;
 	}
 	draw_axes(torus, plot);
-	plot_command(plot, "unset title; set label %s at screen 0.53, screen 0.45 center font ',14'",
-		     plot_text(plot, "The network at %s, in the same colours",
-			       when_text(torus->time)));
+	plot_command(
+		plot, "unset title; set label %s at screen 0.53, screen 0.45 center font ',14'",
+		plot_text(plot, "The network at %s, in the same colours", when_text(torus->time)));
 	plot_command(plot,
 		     "splot %s using 1:2:3 with points pointtype 7 pointsize %g "
 		     "linecolor rgb '#d4d4d4', \\",
