@@ -19,11 +19,11 @@ def _boot(file, **options):
                      check=False, timeout=900, **options)
 
 
-def verify(file, name, **options):
+def verify(file, check, **options):
     """A kernel warning fails every check of its guest."""
     result = _boot(file, **options)
     assert result.returncode == 0, str(result)
     reports = [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
-    report = next(report for report in reports if report["name"] == f"check_{name}")
-    print(report["output"])
+    report = next(report for report in reports if report["name"] == f"check_{check}")
+    print(f"{report['output']}({report['seconds']} s in the guest)")
     assert not report["error"], f"{report['error']}\n{result.stderr}"

@@ -355,6 +355,18 @@ def check_a_full_region_names_the_parameter():
         assert reader.fresh("meminfo").rows[""]["MemTotal"]
 
 
+def check_a_short_history_grows_when_room_comes_free():
+    with module("region_size=256K samplers=none") as reader, Device(writable=True) as device:
+        device.attach()
+        hog = device.open_set("hog", nr_slots=1700)
+        device.sampler("cpu", abi.SET_SAMPLER, running=True, interval=200 * MS)
+        assert reader.desc("cpu").nr_slots < 120 and "region_size" in device.sampler("cpu").reason
+        device.call(abi.CLOSE_SET, struct.pack("<I", hog))
+        wait_for(lambda: not device.sampler("cpu").reason)
+        reader.fresh("cpu")
+        assert reader.desc("cpu").nr_slots == 120 and len(reader.rings("cpu")) == 2
+
+
 def check_arrays_are_folded_and_bad_ones_refused():
     array = mmap.mmap(-1, 4096)
     start = abi.address_of(array)
