@@ -453,6 +453,8 @@ static enum task supervisor_next_task(struct supervisor *supervisor)
 		if (!supervisor->collector->exiting)
 			supervisor_choose(supervisor);
 	}
+	if (!sampler->ops)
+		return TASK_NONE;
 	if (supervisor->needs_start) {
 		supervisor->needs_start = false;
 		sampler->moment.tick_ns = 0;
