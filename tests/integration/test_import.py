@@ -139,12 +139,13 @@ def quoted(text):
     MEMINFO.replace(",", ";").replace(".", ","),
     MEMINFO.replace(",", ", ").lower(),
     quoted(MEMINFO).replace("3000", "3,000"),
+    MEMINFO.replace("1700000000.001200", "1.7000000000012E+09").replace("3000", "3E+03"),
     MEMINFO + MEMINFO,
     MEMINFO + "1700000002.001300,1300,n1,1,0,0,40",
     MEMINFO + "1700000002.001300,1300,n1,1,0,0,4000,1000,3",
     MEMINFO.replace("#Time,", "#Time_msec,").replace(".001200,1", "001,")
     .replace(".002400,2", "002,").replace(".001300,1", "001,"),
-], ids=range(13))
+], ids=range(14))
 def test_a_file_as_people_save_it(site, text):
     site.load("any_schema.1700000000", text)
     assert site.sql(MEMINFO_SQL) == MEMINFO_ROWS
@@ -270,6 +271,7 @@ def test_sacct_times_are_local_and_the_repeated_hour_is_told_apart(site):
 2|2026-10-25T02:30:00|2026-10-25T03:10:00|01:40:00
 3|2026-10-25T02:50:00|2026-10-25T02:10:00|00:20:00
 4|01/02/2026 10:00:00|Unknown|00:00:00
+5|46023.5|Unknown|00:00:00
 """, timezone="Europe/Paris", check=False)
     assert result.returncode == 1 and 'jobs:5: Start is "01/02/2026 10:00:00"' in result.stderr
     midnight = int(datetime(2026, 10, 25, tzinfo=timezone.utc).timestamp())

@@ -92,6 +92,12 @@ static int ldms_find_keys(struct ldms *ldms, char **names, struct error *error)
 		if (ldms->keys[key] != NO_COLUMN)
 			names[ldms->keys[key]] = NULL;
 	}
+	/* Where even the keys are written as words, so are the other names. */
+	if (ldms->keys[KEY_NODE] != NO_COLUMN &&
+	    strchr(input_trim(input->fields[ldms->keys[KEY_NODE]]), ' '))
+		for (u32 i = 0; i < count; i++)
+			for (char *blank = names[i]; blank && (blank = strchr(blank, ' '));)
+				*blank = '_';
 	for (u32 i = 0; i < count; i++)
 		nr_metrics += names[i] != NULL;
 	if (names_end_with(names, count, "metric") && nr_metrics == 5)
@@ -269,7 +275,8 @@ static int ldms_take_line(struct ldms *ldms, struct error *error)
 	if (!strchr("0123456789", input->fields[0][0]) && !input->lacks_end &&
 	    ldms_is_header(input))
 		return ldms_take_header(ldms, error);
-	if ((input->fields[0][0] == '#' && ldms->keys[KEY_NODE]) || ldms_is_torn(ldms))
+	if ((input->fields[0][0] == '#' && input->nr_fields < ldms->nr_columns) ||
+	    ldms_is_torn(ldms))
 		return 0;
 	if (!ldms_parse(ldms, &origin, error)) {
 		input_reject(input, "%s", error->text);

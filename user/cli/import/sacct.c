@@ -10,6 +10,8 @@
 
 #define NO_COLUMN   (~0U)
 #define MAX_COLUMNS 256
+/* A smaller number is a spreadsheet's count of days. */
+#define MIN_TIME_NS (100000 * NSEC_PER_SEC)
 #define DIGITS	    "0123456789"
 
 enum key {
@@ -254,7 +256,8 @@ static bool sacct_times(struct sacct *sacct, struct error *error)
 	u64 elapsed = 0;
 
 	for (enum key key = KEY_SUBMIT; key <= KEY_END; key++)
-		if (sacct->values[key] && !moment_parse(sacct->values[key], &moments[key]))
+		if (sacct->values[key] && (!moment_parse(sacct->values[key], &moments[key]) ||
+					   moments[key].early_ns < MIN_TIME_NS))
 			return refuse(sacct, key, "not YYYY-MM-DDTHH:MM:SS in this time zone",
 				      error);
 	if (sacct->values[KEY_ELAPSED] && !elapsed_parse(sacct->values[KEY_ELAPSED], &elapsed))
@@ -386,7 +389,7 @@ int sacct_read(struct import *import, struct error *error)
 			continue;
 		}
 		if ((input->separator == INPUT_BLANKS && sacct_take_widths(&sacct)) ||
-		    (input->line[0] == '#' && sacct.keys[KEY_NAME]))
+		    (input->line[0] == '#' && input->nr_fields < sacct.nr_columns))
 			continue;
 		result = sacct_take_row(&sacct, error);
 		if (result < 0) {

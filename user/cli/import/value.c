@@ -57,6 +57,16 @@ static bool number_normalise(char *out, const char *text, bool is_count)
 	return true;
 }
 
+/* Spreadsheets round a large number to six digits and an exponent: 3.43597E+10. */
+static bool has_all_digits(const char *text, double number)
+{
+	double limit = 1;
+
+	for (; *text && tolower((u8)*text) != 'e'; text++)
+		limit *= isdigit((u8)*text) ? 10 : 1;
+	return number < MAX(limit, 1e6) && number < 1e15;
+}
+
 static struct value value_parse_rare(char *field, bool is_count)
 {
 	struct value value = { .type = KMETRIC_TEXT, .text = input_trim(field) };
@@ -77,6 +87,9 @@ static struct value value_parse_rare(char *field, bool is_count)
 	value.real = strtod(number, &end);
 	if (!*end && !strpbrk(number, "xX"))
 		value.type = KMETRIC_F64;
+	if (value.type == KMETRIC_F64 && is_count && value.real >= 0 &&
+	    value.real == floor(value.real) && has_all_digits(number, value.real))
+		return (struct value){ KMETRIC_U64, .bits = (u64)value.real, .text = value.text };
 	return value;
 }
 
@@ -123,7 +136,8 @@ static time_t local_seconds(const struct tm *given, int is_summer)
 /* Dates such as 01/02/2024 are read two ways around the world, and so are not among these. */
 static const char *date_parse(const char *text, struct tm *tm)
 {
-	static const char *const dates[] = { "%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y" };
+	static const char *const dates[] = { "%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y",
+					     "%b %d, %Y" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(dates); i++) {
 		const char *rest = strptime(text, dates[i], memset(tm, 0, sizeof(*tm)));
@@ -133,6 +147,23 @@ static const char *date_parse(const char *text, struct tm *tm)
 								    strptime(rest + 1, "%H:%M", tm);
 	}
 	return NULL;
+}
+
+/* With thousands marks or an exponent. */
+static bool seconds_parse(const char *text, struct moment *moment)
+{
+	char number[64], *end;
+	double seconds;
+
+	if (strlen(text) >= sizeof(number) || !number_normalise(number, text, false))
+		return false;
+	seconds = strtod(number, &end);
+	if (*end || end == number || !(seconds >= 0 && seconds < MAX_SECONDS) ||
+	    !has_all_digits(number, seconds))
+		return false;
+	moment->early_ns = moment->late_ns = llround(seconds * 1e6) * NSEC_PER_USEC;
+	moment->nr_decimals = 0;
+	return true;
 }
 
 bool moment_parse(const char *text, struct moment *moment)
@@ -148,7 +179,7 @@ bool moment_parse(const char *text, struct moment *moment)
 	if (end == text || *rest) {
 		rest = date_parse(text, &tm);
 		if (!rest)
-			return false;
+			return seconds_parse(text, moment);
 		rest = fraction_parse(rest, moment, &ns);
 		if (*rest) {
 			rest = strcmp(rest, " UTC") ? strptime(rest, " %z", &zone) : "";
