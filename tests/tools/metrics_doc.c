@@ -5,6 +5,7 @@
 
 #include "collector/plan.h"
 #include "collector/samplers.h"
+#include "lib/plugin.h"
 
 static const char intro[] =
 	"# Metrics\n\n"
@@ -46,12 +47,12 @@ static void print_source(const struct sampler_ops *ops)
 			printf("- Key `%s`: %s.\n", key->name, key->help);
 }
 
-static void print_set(const char *name)
+static void print_set(const struct sampler_ops *const *samplers, const char *name)
 {
 	struct mset_spec spec = { 0 };
 
 	printf("\n## %s\n\n", name);
-	for (const struct sampler_ops *const *ops = builtin_samplers; *ops; ops++) {
+	for (const struct sampler_ops *const *ops = samplers; *ops; ops++) {
 		if (strcmp((*ops)->name, name))
 			continue;
 		print_source(*ops);
@@ -68,6 +69,19 @@ static void print_set(const char *name)
 		printf("| `%s` | %s | %s |\n", metric->name, metric->unit, kind_name(metric));
 }
 
+static int print_plugin(const char *file)
+{
+	const struct sampler_plugin *plugin;
+	struct error error;
+
+	if (plugin_load(file, "kmetric_sampler_plugin", (const void **)&plugin, &error)) {
+		fprintf(stderr, "%s\n", error.text);
+		return 1;
+	}
+	print_set((const struct sampler_ops *const[]){ plugin->ops, NULL }, plugin->ops->name);
+	return 0;
+}
+
 int main(void)
 {
 	struct string_list names = { 0 };
@@ -76,9 +90,9 @@ int main(void)
 	for (const struct sampler_ops *const *ops = builtin_samplers; *ops; ops++) {
 		if (!string_list_has(&names, (*ops)->name)) {
 			string_list_add(&names, (*ops)->name);
-			print_set((*ops)->name);
+			print_set(builtin_samplers, (*ops)->name);
 		}
 	}
 	string_list_free(&names);
-	return 0;
+	return print_plugin("sampler-switchport");
 }

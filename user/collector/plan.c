@@ -6,10 +6,12 @@
 
 #include "collector/samplers.h"
 #include "collector/task.h"
+#include "lib/plugin.h"
 #include "lib/xalloc.h"
 
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-#define DEFAULT_WORD "default"
+#define PLUGIN_SYMBOL "kmetric_sampler_plugin"
+#define NAME_LETTERS  "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define DEFAULT_WORD  "default"
 
 struct section_values {
 	bool enable;
@@ -89,29 +91,48 @@ bool plan_differs(const struct plan *a, const struct plan *b)
 	return false;
 }
 
+static int plugin_accept(const struct sampler_plugin *plugin, const char *path,
+			 const struct sampler_ops **out, struct error *error)
+{
+	if (!plugin)
+		return error_set(error, -ENOEXEC,
+				 "%s is no sampler plugin: it lacks SAMPLER_PLUGIN()", path);
+	if (plugin->abi_version != SAMPLER_ABI_VERSION)
+		return error_set(error, -ENOEXEC,
+				 "%s was built for version %u of the sampler interface, not %u",
+				 path, plugin->abi_version, SAMPLER_ABI_VERSION);
+	if (plugin->ops->path ? !plugin->ops->parse : !plugin->ops->sample && !plugin->ops->event)
+		return error_set(error, -ENOEXEC, "%s has no operation that takes a sample", path);
+	*out = plugin->ops;
+	return 0;
+}
+
 /* A plugin that was accepted is never unloaded: a thread may be stuck in it. */
-static int plugin_load(const char *path, const struct sampler_ops **out, struct error *error)
+static int plugin_open(const char *path, const struct sampler_ops **out, struct error *error)
 {
 	void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	const struct sampler_plugin *plugin;
+	int err;
 
 	if (!handle)
 		return error_set(error, -ENOENT, "cannot load the plugin: %s", dlerror());
-	plugin = dlsym(handle, "kmetric_sampler_plugin");
-	if (!plugin) {
-		error_format(error, "%s is no sampler plugin: it lacks SAMPLER_PLUGIN()", path);
-	} else if (plugin->abi_version != SAMPLER_ABI_VERSION) {
-		error_format(error, "%s was built for version %u of the sampler interface, not %u",
-			     path, plugin->abi_version, SAMPLER_ABI_VERSION);
-	} else if (plugin->ops->path ? !plugin->ops->parse :
-				       !plugin->ops->sample && !plugin->ops->event) {
-		error_format(error, "%s has no operation that takes a sample", path);
-	} else {
-		*out = plugin->ops;
-		return 0;
-	}
-	dlclose(handle);
-	return -ENOEXEC;
+	err = plugin_accept(dlsym(handle, PLUGIN_SYMBOL), path, out, error);
+	if (err)
+		dlclose(handle);
+	return err;
+}
+
+/* Returns -ENOENT if no plugin is installed as sampler-NAME.so. */
+static int plugin_open_installed(const char *name, const struct sampler_ops **out,
+				 struct error *error)
+{
+	char *file = xasprintf("sampler-%s", name);
+	const void *plugin;
+	int err = plugin_load(file, PLUGIN_SYMBOL, &plugin, error);
+
+	if (!err)
+		err = plugin_accept(plugin, file, out, error);
+	free(file);
+	return err;
 }
 
 static bool ops_has_option(const struct sampler_ops *ops, const char *key)
@@ -180,6 +201,8 @@ static const struct sampler_ops *template_find(const struct config_section *opti
 static int plan_resolve(struct plan *plan, const char *name, const char *plugin,
 			struct error *error)
 {
+	int err;
+
 	if (!name[0] || name[strspn(name, NAME_LETTERS)] || strcmp(name, plan->name) ||
 	    !strcmp(name, DEFAULT_WORD))
 		return error_set(error, -EINVAL,
@@ -188,13 +211,14 @@ static int plan_resolve(struct plan *plan, const char *name, const char *plugin,
 	if (builtin_find(name, 0))
 		return plugin ? error_set(error, -EINVAL, "that name is built in") : 0;
 	if (plugin)
-		return plugin_load(plugin, &plan->ops, error);
+		return plugin_open(plugin, &plan->ops, error);
 	plan->ops = template_find(&plan->options);
-	if (!plan->ops)
+	err = plan->ops ? 0 : plugin_open_installed(name, &plan->ops, error);
+	if (err == -ENOENT)
 		return error_set(
-			error, -EINVAL,
+			error, -ENOENT,
 			"no such sampler is built in, and it has no key \"files\", \"bpf\" or \"plugin\"");
-	return 0;
+	return err;
 }
 
 int plan_from_section(struct plan *plan, const struct config_section *section, struct error *error)
@@ -285,6 +309,20 @@ static int plan_list_choose(struct plan_list *list, const struct string_list *na
 	return 0;
 }
 
+/* An installed plugin needs no section. A name that is none is refused later. */
+static int plan_list_add_installed(struct plan_list *list, const char *name, struct error *error)
+{
+	const struct sampler_ops *ops;
+	int err;
+
+	if (plan_list_find(list, name) || name[strspn(name, NAME_LETTERS)])
+		return 0;
+	err = plugin_open_installed(name, &ops, error);
+	if (!err)
+		plan_list_get(list, name)->ops = ops;
+	return err == -ENOENT ? 0 : err;
+}
+
 int plan_list_make(struct plan_list *list, const struct string_list *names,
 		   const struct config *config, struct error *error)
 {
@@ -302,6 +340,8 @@ int plan_list_make(struct plan_list *list, const struct string_list *names,
 		if (!err)
 			*plan_list_get(list, plan.name) = plan;
 	}
+	for (u32 i = 0; !err && i < names->count; i++)
+		err = plan_list_add_installed(list, names->items[i], error);
 	if (!err)
 		err = plan_list_choose(list, names, error);
 	if (err)

@@ -25,6 +25,7 @@ const struct sampler_ops *const builtin_samplers[] = {
 	&infiniband_sampler,
 	&interrupts_sampler,
 	&hwmon_sampler,
+	&perf_sampler,
 	&process_sampler,
 	&self_sampler,
 	&meminfo_probe,

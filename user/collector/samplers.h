@@ -23,6 +23,7 @@ extern const struct sampler_ops nfs_sampler;
 extern const struct sampler_ops nfsd_sampler;
 extern const struct sampler_ops nfsmount_sampler;
 extern const struct sampler_ops numa_sampler;
+extern const struct sampler_ops perf_sampler;
 extern const struct sampler_ops pm_counters_sampler;
 extern const struct sampler_ops pressure_sampler;
 extern const struct sampler_ops process_sampler;

@@ -19,6 +19,7 @@
 #include <metrics/noise.h>
 #include <metrics/numa.h>
 #include <metrics/oom.h>
+#include <metrics/perf.h>
 #include <metrics/pressure.h>
 #include <metrics/process.h>
 #include <metrics/rapl.h>
@@ -42,7 +43,7 @@ static const struct known_set {
 } known_sets[] = {
 	SET(blockio), SET(cpu), SET(diskstats), SET(hwmon), SET(infiniband), SET(interrupts),
 	SET(job), SET(kstat), SET(lnet), SET(loadavg), SET(lustre), SET(meminfo), SET(netdev),
-	SET(nfs), SET(nfsd), SET(nfsmount), SET(noise), SET(numa), SET(oom), SET(pressure),
+	SET(nfs), SET(nfsd), SET(nfsmount), SET(noise), SET(numa), SET(oom), SET(perf), SET(pressure),
 	SET(process), SET(rapl), SET(runqlat), SET(sched), SET(self), SET(switchport), SET(vmstat),
 };
 

@@ -49,21 +49,20 @@ static void add_cpu(struct db *db, sqlite3_str *sql, const char *rate)
 			    db_str_finish(db, total), rate);
 }
 
-static bool cpu_fits(struct db *db)
+static bool cpu_fits(struct db *db, const char *set)
 {
-	return has(db, "cpu", "user", "counter") && has(db, "cpu", "system", "counter") &&
-	       has(db, "cpu", "idle", "counter");
+	return has(db, set, "user", "counter") && has(db, set, "system", "counter") &&
+	       has(db, set, "idle", "counter");
 }
 
-static bool infiniband_fits(struct db *db)
+static bool link_fits(struct db *db, const char *set)
 {
-	return has(db, "infiniband", "port_xmit_data", "counter") &&
-	       has(db, "infiniband", "port_rcv_data", "counter") &&
-	       has(db, "infiniband", "rate", "gauge");
+	return has(db, set, "port_xmit_data", "counter") &&
+	       has(db, set, "port_rcv_data", "counter") && has(db, set, "rate", "gauge");
 }
 
 /* The counters are in bytes, and the link's rate in Gb/s. */
-static void add_infiniband(struct db *db, sqlite3_str *sql, const char *rate)
+static void add_link(struct db *db, sqlite3_str *sql, const char *rate)
 {
 	(void)db;
 	sqlite3_str_appendf(
@@ -75,12 +74,13 @@ static void add_infiniband(struct db *db, sqlite3_str *sql, const char *rate)
 
 static const struct percent {
 	const char *set;
-	bool (*fits)(struct db *db);
+	bool (*fits)(struct db *db, const char *set);
 	/* Adds the columns after the keys, and the rest of the query. */
 	void (*add)(struct db *db, sqlite3_str *sql, const char *rate);
 } percents[] = {
 	{ "cpu", cpu_fits, add_cpu },
-	{ "infiniband", infiniband_fits, add_infiniband },
+	{ "infiniband", link_fits, add_link },
+	{ "switchport", link_fits, add_link },
 };
 
 void percent_build(struct db *db, const char *set)
@@ -89,7 +89,7 @@ void percent_build(struct db *db, const char *set)
 		char *view, *rate;
 		sqlite3_str *sql;
 
-		if (strcmp(percents[i].set, set) || !percents[i].fits(db))
+		if (strcmp(percents[i].set, set) || !percents[i].fits(db, set))
 			continue;
 		view = catalog_view(db, set, "percent", 0);
 		rate = catalog_view(db, set, "rate", 0);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The views that know what a set's metrics mean: cpu_percent and infiniband_percent. */
+/* The views that know what a set's metrics mean: cpu_percent, and the same for links. */
 #ifndef KMETRIC_STORE_SQLITE_PERCENT_H
 #define KMETRIC_STORE_SQLITE_PERCENT_H
 

@@ -144,7 +144,8 @@ static void add_rate(struct view *view, int number, bool is_huge, const char *to
 /* The one gauge that a rate view keeps, as the measure of the others. */
 static bool is_link_rate(const struct view *view, const char *column)
 {
-	return !strcmp(view->name, "infiniband") && !strcmp(column, "rate");
+	return (!strcmp(view->name, "infiniband") || !strcmp(view->name, "switchport")) &&
+	       !strcmp(column, "rate");
 }
 
 static void build_rate(struct view *view)
