@@ -270,8 +270,9 @@ int main(int argc, char **argv)
 
 	if (status != OPTIONS_RUN)
 		return status;
-	/* With no TZ, the C library looks at /etc/localtime again for each time. */
-	setenv("TZ", settings.timezone ?: ":/etc/localtime", settings.timezone != NULL);
+	if (settings.timezone)
+		setenv("TZ", settings.timezone, 1);
+	tzset();
 	err = history_open(settings.db, &run.import.history, &error);
 	if (!err) {
 		for (u32 i = 0; i < options.args.count && !err; i++)

@@ -119,18 +119,19 @@ static const char *fraction_parse(const char *text, struct moment *moment, u64 *
 	return text;
 }
 
-/* Returns -1 unless the zone has that time of day, with that setting of summer time. */
-static time_t local_seconds(const struct tm *given, int is_summer)
+/*
+ * The moment at which local clocks show @shown, if the zone's offset is that of @days later; else
+ * -1. mktime() does this for a given tm_isdst, but searches for years if the zone has no such time.
+ */
+static time_t local_seconds(time_t shown, time_t days)
 {
-	struct tm tm = *given;
-	time_t seconds;
+	time_t seconds = shown + days * 86400;
+	struct tm tm;
 
-	tm.tm_isdst = is_summer;
-	seconds = mktime(&tm);
-	return tm.tm_isdst == is_summer && tm.tm_hour == given->tm_hour &&
-			       tm.tm_mday == given->tm_mday ?
-		       seconds :
-		       -1;
+	if (!localtime_r(&seconds, &tm))
+		return -1;
+	seconds = shown - tm.tm_gmtoff;
+	return localtime_r(&seconds, &tm) && seconds + tm.tm_gmtoff == shown ? seconds : -1;
 }
 
 /* Dates such as 01/02/2024 are read two ways around the world, and so are not among these. */
@@ -187,8 +188,8 @@ bool moment_parse(const char *text, struct moment *moment)
 				return false;
 			early = late = timegm(&tm) - zone.tm_gmtoff;
 		} else {
-			early = local_seconds(&tm, 1);
-			late = local_seconds(&tm, 0);
+			early = local_seconds(timegm(&tm), -1);
+			late = local_seconds(timegm(&tm), 1);
 		}
 	}
 	if (early < 0 || late < 0)
