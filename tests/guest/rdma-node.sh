@@ -3,6 +3,8 @@
 # The compute node of test_rdma.py. It keeps step with rdma-service.sh through barriers.
 . tests/guest/lib.sh
 
+before=0
+
 load_module() {
 	modprobe kmetric interval=100ms history=1200 region_size=16M
 }
@@ -30,12 +32,18 @@ let_pass() {
 	wait_for "((\$(generation) >= $(($(generation) + $1))))"
 }
 
+# It may still be closing the connection of the service node's "kmetric ls".
+has_settled() {
+	before=$(switches)
+	let_pass 5
+	(($(switches) == before))
+}
+
 load_module
 start_collector
 
 barrier flowing
-wait_for "[[ \$(cat /proc/$collector/wchan) == *ep*poll* ]]"
-before=$(switches)
+wait_for has_settled 30
 barrier counting
 barrier pulled-100-times
 (($(switches) == before)) || fail "the collector switched $(($(switches) - before)) times"

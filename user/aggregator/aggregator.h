@@ -57,6 +57,7 @@ struct aggregator {
 	struct sink *sinks[MAX_STORES]; /* NULL where free */
 
 	u64 bytes_this_turn; /* of samples, in this turn of the event loop */
+	u64 upkeep_ns; /* monotonic: the last upkeep, a clock that costs a sample nothing */
 	u64 started_ns;
 };
 

@@ -37,6 +37,7 @@ static void on_upkeep(void *context)
 	struct aggregator *aggregator = &daemon->aggregator;
 
 	timer_set(&daemon->upkeep, UPKEEP_NS);
+	aggregator->upkeep_ns = clock_mono();
 	producers_upkeep(aggregator);
 	sets_expire(aggregator, false);
 	mirror_expire(&aggregator->mirror);

@@ -16,6 +16,7 @@ enum producer_origin {
 struct producer {
 	u64 nr_samples;
 	u64 newest_tick_ns;
+	u64 last_sample_ns; /* monotonic, and coarse */
 	u64 nr_gaps;
 	u64 nr_lost;
 	struct link *link;
@@ -67,6 +68,7 @@ static inline void producer_count_sample(struct producer *producer,
 					 const struct kmetric_sample *sample, u64 nr_lost)
 {
 	producer->nr_samples++;
+	producer->last_sample_ns = producer->aggregator->upkeep_ns;
 	producer->newest_tick_ns = MAX(producer->newest_tick_ns, sample->tick_ns);
 	producer->nr_gaps += !!nr_lost;
 	producer->nr_lost += nr_lost;

@@ -41,7 +41,7 @@ static u64 producer_rhythm(const struct producer *producer, u32 *nr_sets)
 	return MIN(rhythm, MAX_PERIOD_NS);
 }
 
-static json_t *producer_state(const struct producer *producer, u64 rhythm, s64 lag)
+static json_t *producer_state(const struct producer *producer, u64 rhythm)
 {
 	u64 limit = 3 * rhythm + LATE_GRACE_NS;
 	const char *name = producer->name;
@@ -51,7 +51,7 @@ static json_t *producer_state(const struct producer *producer, u64 rhythm, s64 l
 					     producer->reason);
 	if (!producer_is_pulled(producer))
 		return control_status_member(name, "standby", true, NULL);
-	if (rhythm && clock_mono() - producer->since_ns > limit && lag > (s64)limit)
+	if (rhythm && clock_mono() - MAX(producer->since_ns, producer->last_sample_ns) > limit)
 		return control_status_member(name, "late", false,
 					     "connected, but no new samples come");
 	return control_status_member(name, "connected", true,
@@ -64,7 +64,7 @@ static json_t *producer_status(const struct producer *producer)
 	s64 skew = state ? state->skew_ns : 0;
 	s64 lag = clock_wall() + skew - producer->newest_tick_ns;
 	u32 nr_sets;
-	json_t *member = producer_state(producer, producer_rhythm(producer, &nr_sets), lag);
+	json_t *member = producer_state(producer, producer_rhythm(producer, &nr_sets));
 
 	json_object_set_new(member, "transport",
 			    state ? json_string(transport_name(state->transport)) : json_null());

@@ -72,7 +72,7 @@ struct link_state {
 	char *why_not_rdma;	   /* if "auto" took TCP */
 	bool rdma_may_come;	   /* the cause can pass, as when a driver loads late */
 	bool rdma_short_of_memory; /* the link went down for that, and TCP would do */
-	s64 skew_ns; /* the exporter's clock less ours, as of its last word over TCP */
+	s64 skew_ns; /* the exporter's clock less ours; under RDMA, only to within a period */
 	u64 nr_pulls;
 	u64 nr_torn; /* reads that failed their check and were tried again */
 };

@@ -40,6 +40,8 @@ struct link_rdma {
 	bool schema_asked;
 	u32 schema_ring;
 	u64 round_time; /* wall */
+	u64 previous_round_time;
+	const struct link_ring *fresh; /* one whose head has moved between the two */
 	u32 batch_limit;
 
 	struct kmetric_region_header header;
@@ -158,6 +160,16 @@ static void rdma_plan_samples(struct link_rdma *rdma)
 		rdma->position = rdma->items[0].index;
 }
 
+/* The sample was published between two of our looks, so its time bounds the clocks' skew. */
+static void rdma_bound_skew(struct link_rdma *rdma, const struct kmetric_sample *sample)
+{
+	u64 published = sample->wall_ns + sample->duration_ns;
+	s64 *skew = &rdma->link->state.skew_ns;
+
+	*skew = MIN(*skew, (s64)(published - rdma->previous_round_time));
+	*skew = MAX(*skew, (s64)(published - clock_wall()));
+}
+
 /* Returns false if the slot is to be read again. */
 static bool rdma_take_slot(struct link_rdma *rdma, struct link_ring *ring, u64 generation,
 			   const struct kmetric_sample *slot)
@@ -173,8 +185,11 @@ static bool rdma_take_slot(struct link_rdma *rdma, struct link_ring *ring, u64 g
 	}
 	/* Only a sample moves ring->next, so that a damaged head cannot. */
 	ring->scanned = generation;
-	if (intact && slot->generation == generation)
-		link_deliver(rdma->link, ring, slot);
+	if (!intact || slot->generation != generation)
+		return true;
+	if (ring == rdma->fresh && generation == ring->head)
+		rdma_bound_skew(rdma, slot);
+	link_deliver(rdma->link, ring, slot);
 	return true;
 }
 
@@ -222,6 +237,10 @@ static int rdma_take_marks(struct link_rdma *rdma, const struct kmetric_region_h
 		if (ring && !rdma->marks[i].stamp) {
 			link_directory_set(rdma->link, ring->id, NULL, 0);
 		} else if (ring && ring->desc.stamp == rdma->marks[i].stamp) {
+			/* A mirror's samples bear other nodes' times. */
+			if (rdma->marks[i].head > ring->head &&
+			    !(header->flags & KMETRIC_REGION_MIRROR))
+				rdma->fresh = ring;
 			ring->head = rdma->marks[i].head;
 			ring->scanned = 0;
 			round_size += ring->desc.slot_size;
@@ -336,7 +355,9 @@ static void rdma_start_round(void *context)
 {
 	struct link_rdma *rdma = context;
 
+	rdma->previous_round_time = rdma->round_time;
 	rdma->round_time = clock_wall();
+	rdma->fresh = NULL;
 	rdma_plan_marks(rdma);
 	rdma_post(rdma);
 }
