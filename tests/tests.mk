@@ -41,3 +41,9 @@ $(B)/tests/unit/%: $(B)/obj/tests/unit/%.o $(B)/obj/unit.a $(ARCHIVES)
 
 $(TEST_TOOLS): $(B)/tests/%: $(B)/obj/tests/tools/%.o $(ARCHIVES)
 	$(link)
+
+# The fault tests at the default interval and ring, over TCP and RDMA, and the test of memory.
+.PHONY: soak test-debug-kernel
+soak: test-tools
+	KMETRIC_SOAK=1 $(PYTEST) -n 4 tests/soak tests/integration/test_faults.py \
+		tests/guest/test_rdma.py

@@ -11,6 +11,7 @@ import struct
 import pytest
 from support import exactly
 from support.cluster import Cluster, members, wait_for_states
+from support.costs import cpu_ns
 from support.daemons import query, wait_for
 from support.proxy import Proxy, Server, endpoint
 
@@ -149,11 +150,6 @@ def test_an_aggregator_with_a_key_takes_nothing_from_a_node_without_it(lab):
     assert aggregator.status()["sets"] == 0
 
 
-def cpu_ticks(pid):
-    fields = open(f"/proc/{pid}/stat").read().rsplit(")", 1)[1].split()
-    return int(fields[11]) + int(fields[12])
-
-
 @pytest.mark.parametrize("nr_files", [None, 48])
 def test_idle_connections_stop_nothing_and_flood_no_log(lab, nr_files):
     cluster = Cluster(lab)
@@ -172,8 +168,8 @@ def test_idle_connections_stop_nothing_and_flood_no_log(lab, nr_files):
         cluster.catch_up()
         assert len(os.listdir(f"/proc/{lower.pid}/fd")) < 300
         # It does not spin: 50 samples take a second or more, and it uses a fraction of that.
-        before = cpu_ticks(lower.pid)
+        before = cpu_ns(lower)
         cluster.let_pass(50)
-        assert cpu_ticks(lower.pid) - before < 50
+        assert cpu_ns(lower) - before < 0.5e9
     cluster.finish(upper)
     assert len(lower.log().splitlines()) < 30

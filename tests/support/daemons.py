@@ -239,19 +239,19 @@ class Lab:
         daemon.port = port
         return daemon.start() if start else daemon
 
-    def close(self):
+    def close(self, show_logs=True):
         """A daemon that is still running must end cleanly, which is when sanitizers report."""
         try:
             with contextlib.ExitStack() as stack:
                 for daemon in self.daemons:
-                    stack.callback(self._finish, daemon)
+                    stack.callback(self._finish, daemon, show_logs)
         finally:
             shutil.rmtree(self.runtime)
             for lock in self.port_locks:
                 lock.close()
 
     @staticmethod
-    def _finish(daemon):
+    def _finish(daemon, show_logs):
         if not daemon.process:
             return
         try:
@@ -261,4 +261,5 @@ class Lab:
         finally:
             with contextlib.suppress(ProcessLookupError):
                 daemon.signal(signal.SIGKILL)
-            print(f"--- {' '.join(daemon.argv)}\n{daemon.log()[-4000:]}")
+            if show_logs:
+                print(f"--- {' '.join(daemon.argv)}\n{daemon.log()[-4000:]}")

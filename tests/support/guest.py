@@ -54,12 +54,16 @@ def _obstacle(kernel):
     return None
 
 
+def require(kernel):
+    if obstacle := _obstacle(kernel):
+        pytest.skip(obstacle)
+
+
 class Guest:
     """A guest that runs in the background. Leaving its `with` block stops it."""
 
     def __init__(self, command, kernel=KERNELS[-1], name="guest", **options):
-        if obstacle := _obstacle(kernel):
-            pytest.skip(obstacle)
+        require(kernel)
         argv = [TOP / "scripts/vm-run", "--kernel", kernel, "--name", name]
         for option, value in options.items():
             flag = "--" + option.replace("_", "-")

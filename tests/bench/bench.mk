@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# Each benchmark prints lines of "name<TAB>value<TAB>unit". BENCH=aggregator runs that one alone.
+
+BENCH ?= $(notdir $(shell find tests/bench -maxdepth 1 -type f -perm -u+x | sort))
+
+.PHONY: bench
+bench:
+	@scripts/setup all
+	@$(MAKE) --no-print-directory $(JOBS) test-tools
+	@for name in $(BENCH); do echo "# $$name"; \
+		KMETRIC_BUILD=$(abspath $(B)) tests/bench/$$name || exit; done

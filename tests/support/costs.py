@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""What a running daemon costs, its child processes included."""
+
+import re
+from pathlib import Path
+
+
+def _family(pid):
+    children = Path(f"/proc/{pid}/task/{pid}/children")
+    return [pid, *map(int, children.read_text().split() if children.exists() else [])]
+
+
+def cpu_ns(daemon):
+    return sum(int(path.read_text().split()[0])
+               for pid in _family(daemon.pid) for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+
+
+def memory_kb(daemon):
+    """The fields of smaps_rollup: Rss, Anonymous and so on."""
+    text = Path(f"/proc/{daemon.pid}/smaps_rollup").read_text()
+    return {name: int(size) for name, size in re.findall(r"^(\w+): +(\d+) kB", text, re.M)}
+
+
+def report(name, value, unit):
+    print(f"{name}\t{value:.3g}\t{unit}" if value < 100 else f"{name}\t{value:.0f}\t{unit}", flush=True)
