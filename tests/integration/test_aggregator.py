@@ -70,6 +70,12 @@ def test_a_chain_of_three_levels_with_two_paths_to_each_node(lab):
     exactly.check_unbroken(cluster.stores.database, "cpu")
 
 
+def test_a_remote_listing_ends_even_if_it_wants_no_set(lab):
+    nodes = lab.simulate(1)
+    result = lab.run("kmetric", "ls", "other", host=nodes.port, timeout="60s", check=False)
+    assert "other" in result.stderr and "no answer" not in result.stderr
+
+
 def test_data_crosses_a_one_way_firewall_in_either_direction(lab):
     """The node dials a bridge, which dials the top: nobody dials towards the node."""
     key, database = lab.key(), lab.path("a.db")

@@ -193,24 +193,30 @@ static int link_on_ring(struct link *link, const struct frame *frame, struct err
 	return 0;
 }
 
+static void link_report_if_answered(struct link *link)
+{
+	for (u32 region = 0; region < NR_REGIONS; region++)
+		if (link->directories[region].changed)
+			return;
+	if (link->ops->answered && link->serial_answered == link->serial)
+		link->ops->answered(link->context);
+}
+
 static int link_on_round(struct link *link, const struct frame *frame, struct error *error)
 {
 	const struct wire_round *round = frame_payload(frame, struct wire_round);
-	bool settled = true;
 
 	if (!round)
 		return error_set(error, -EPROTO, "it sent a short frame");
 	link->last_heard = clock_mono();
+	link->serial_answered = frame->serial;
 	link->state.nr_pulls += !link->rdma;
 	link->state.skew_ns = round->wall_ns - clock_wall();
-	for (u32 region = 0; region < NR_REGIONS; region++) {
+	for (u32 region = 0; region < NR_REGIONS; region++)
 		if (link->directories[region].changed &&
 		    !link_reads_by_rdma(link, RING_ID(region, 0)))
 			link_directory_settle(link, region);
-		settled &= !link->directories[region].changed;
-	}
-	if (link->ops->answered && settled && frame->serial == link->serial)
-		link->ops->answered(link->context);
+	link_report_if_answered(link);
 	return 0;
 }
 
@@ -273,6 +279,8 @@ static int link_on_frame(void *context, const struct frame *frame, struct error 
 		if (frame->type == FRAME_RING)
 			return link_on_ring(link, frame, error);
 		link_directory_on_schema(link, frame->ring, frame + 1, frame->size);
+		/* If nothing is wanted of the new rings, no ROUND is coming. */
+		link_report_if_answered(link);
 		return 0;
 	default:
 		err = link->rdma ? link_rdma_on_frame(link->rdma, frame, error) : 0;

@@ -40,6 +40,7 @@ struct link {
 	u64 last_heard; /* monotonic */
 	bool heard_since_round;
 	u32 serial;
+	u32 serial_answered;
 	struct link_state state;
 	struct link_directory directories[NR_REGIONS];
 	struct link_rdma *rdma;
