@@ -6,6 +6,7 @@
 #include "lib/log.h"
 #include "lib/xalloc.h"
 
+#define MAX_SETS 1000000
 /* An unreachable set is shown as stale for this long. The mirror then keeps it for one span. */
 #define ORPHAN_NS (600 * NSEC_PER_SEC)
 /* Short, because the rings move on while we wait. */
@@ -318,7 +319,7 @@ static void set_orphan(struct set *set)
 	TAILQ_INSERT_TAIL(&set->aggregator->orphans, set, orphan);
 }
 
-/* A new set is an orphan, until it gets its feed. */
+/* A new set is an orphan, until it gets its feed. Returns NULL if there are too many. */
 static struct set *set_get(struct aggregator *aggregator, const struct kmetric_ring_desc *desc)
 {
 	struct family *family = family_get(aggregator, desc->node, desc->name);
@@ -327,6 +328,12 @@ static struct set *set_get(struct aggregator *aggregator, const struct kmetric_r
 	LIST_FOREACH(set, &family->sets, sibling)
 		if (set->incarnation == desc->incarnation)
 			return set;
+	if (aggregator->nr_sets == MAX_SETS) {
+		log_warn_limited("set %s of %s is left out: an aggregator takes %d sets at most",
+				 desc->name, desc->node, MAX_SETS);
+		family_put(aggregator, family);
+		return NULL;
+	}
 	set = xzalloc(sizeof(*set));
 	set->aggregator = aggregator;
 	set->family = family;
@@ -395,7 +402,11 @@ void feed_on_ring(struct producer *producer, struct link_ring *ring)
 	struct feed *feed = ring->owner;
 
 	if (!feed) {
-		feed = feed_get(producer, set_get(producer->aggregator, &ring->desc));
+		struct set *set = set_get(producer->aggregator, &ring->desc);
+
+		if (!set)
+			return;
+		feed = feed_get(producer, set);
 		feed->rings = xgrow(feed->rings, &feed->capacity, feed->nr_rings + 1,
 				    sizeof(void *));
 		feed->rings[feed->nr_rings++] = ring;
@@ -440,9 +451,12 @@ void feeds_restart(struct producer *producer)
 void feed_on_ring_gone(struct producer *producer, struct link_ring *ring)
 {
 	struct feed *feed = ring->owner;
-	struct set *set = feed->set;
+	struct set *set;
 	u32 i = 0;
 
+	if (!feed)
+		return;
+	set = feed->set;
 	while (feed->rings[i] != ring)
 		i++;
 	feed->rings[i] = feed->rings[--feed->nr_rings];
