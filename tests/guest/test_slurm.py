@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Real Slurm: jobs 1 and 2 overlap, the OOM killer ends job 3, and job 4 sees no tick."""
 
+import json
 import re
 
 import pytest
@@ -43,3 +44,10 @@ def test_each_job_is_stored_under_its_own_id(lab, kernel, cgroups):
     ids = [job for job, in query(db, "SELECT job_id FROM meminfo ORDER BY time")]
     changes = [job for before, job in zip(["start"] + ids, ids) if job != before]
     assert changes[0] is None and changes[changes.index(1):][:4] == [1, 0, 2, 0]
+
+    for job, kills in [(1, 0), (3, 1)]:
+        report = lab.run("kmetric", "report", "job", job, db=db, json=True)
+        facts = json.loads(report.stdout)["facts"]
+        assert (facts["user"], facts["oom_kills"]) == ("2001", kills)
+        assert facts["memory_peak"] == last(job, "memory_peak")
+        assert facts["cpu_time"] == pytest.approx(last(job, "cpu_time") / 1e6)

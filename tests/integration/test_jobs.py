@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.cgroups import SCOPE, Node, v2
+from support.cgroups import SCOPE, CgroupNode, v2
 from support.daemons import TOP, query, wait_for
 
 SAMPLES = TOP.parent / "shared/samples/cgroup/cgroup_exporter/fixtures"
@@ -16,11 +16,11 @@ OPAQUE = "s8FXJ2K0ZQ4M00"
 
 @pytest.fixture
 def node(tmp_path):
-    return Node(tmp_path / "root")
+    return CgroupNode(tmp_path / "root")
 
 
 class Watcher:
-    """A collector on a Node, and what it shows."""
+    """A collector on a CgroupNode, and what it shows."""
 
     def __init__(self, lab, node, samplers="job,loadavg", interval="20ms"):
         self.lab, self.db = lab, lab.path("jobs.db")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.cgroups import SCOPE, Node
+from support.cgroups import SCOPE, CgroupNode
 from support.daemons import BIN, Daemon, wait_for
 
 # Three threads use CPU time, memory and context switches on one CPU, and then stand still.
@@ -80,7 +80,7 @@ def test_a_process_is_followed_from_its_start_to_its_end(lab):
     ("", {"11", "12", "13"}), ("jobs = 5", {"11", "12"}), ("users = root, 1001", {"12", "13", "14"}),
     ("names = a_very_long_program_name", {"13"}), ("names = lmp*\nusers = 1001", {"12"})])
 def test_processes_are_chosen_by_name_user_and_job(lab, section, chosen):
-    node = Node(lab.path("root"))
+    node = CgroupNode(lab.path("root"))
     for pid, uid, name, cgroup in [(11, 1000, "lmp_mpi", f"{SCOPE}/job_5/step_0/user/task_0"),
                                    (12, 1001, "lmp", f"{SCOPE}/job_5/step_0/user/task_1"),
                                    (13, 1001, "a_very_long_pro", f"{SCOPE}/job_6/step_0/user"),
@@ -103,7 +103,7 @@ def test_a_bad_choice_is_refused(lab, line, cause):
 
 
 def test_it_is_off_unless_asked_for(lab):
-    collector = lab.collector(root=Node(lab.path("root")).root)
+    collector = lab.collector(root=CgroupNode(lab.path("root")).root)
     assert {s["name"]: s["state"] for s in collector.status()["samplers"]}["process"] == "off"
 
 

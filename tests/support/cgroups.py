@@ -6,7 +6,7 @@ import shutil
 SCOPE = "system.slice/slurmstepd.scope"
 
 
-class Node:
+class CgroupNode:
     def __init__(self, root):
         self.root = root
         self.mount = root / "sys/fs/cgroup"
