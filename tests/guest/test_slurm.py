@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Real Slurm: jobs 1 and 2 overlap, the OOM killer ends job 3, and job 4 sees no tick."""
+"""Real Slurm: jobs 1 and 2 overlap, the OOM killer ends job 3, and job 4 sees no tick.
+
+With KMETRIC_TEST_CGROUPS=v1, Slurm uses version 1 of cgroups.
+"""
 
 import json
+import os
 import re
 
 import pytest
@@ -18,9 +22,9 @@ def own_cpu_seconds(path):
                for minutes, seconds in re.findall(r"(\d+)m([\d.]+)s", path.read_text()))
 
 
-@pytest.mark.parametrize("kernel, cgroups", [("6.12", "v2"), ("6.1", "v1")])
-def test_each_job_is_stored_under_its_own_id(lab, kernel, cgroups):
-    guest.run(["test_slurm.sh", cgroups], kernel=kernel, share=lab.folder, timeout=600)
+def test_each_job_is_stored_under_its_own_id(lab):
+    guest.run(["test_slurm.sh", os.environ.get("KMETRIC_TEST_CGROUPS", "v2")], share=lab.folder,
+              timeout=900)
     db = lab.path("slurm.db")
 
     def last(job, column):
@@ -33,9 +37,10 @@ def test_each_job_is_stored_under_its_own_id(lab, kernel, cgroups):
     assert [last(job, "memory_limit") / MB for job in (1, 2, 3, 4)] == [200, 100, 48, 100]
     for job, held in [(1, 96), (2, 32), (3, 47), (4, 16)]:
         assert held < last(job, "memory_peak") / MB < held + 16
-    # The job's slurmstepd adds its own.
+    # A task starts just before it enters the cgroup, and slurmstepd adds its own time.
     for job in (1, 2, 4):
-        assert last(job, "cpu_time") / 1e6 >= own_cpu_seconds(lab.path(f"{job}.times")) > 0
+        own = own_cpu_seconds(lab.path(f"{job}.times"))
+        assert 0 < 0.8 * own < last(job, "cpu_time") / 1e6 < 3 * own + 1
     assert last(1, "cpu_user") > last(2, "cpu_user")
     assert last(1, "start_time") < last(2, "start_time") < last(1, "end_time") < last(2, "end_time")
     assert query(db, "SELECT count(*) FROM job WHERE instance = '4'") == [(1,)]
@@ -51,3 +56,11 @@ def test_each_job_is_stored_under_its_own_id(lab, kernel, cgroups):
         assert (facts["user"], facts["oom_kills"]) == ("2001", kills)
         assert facts["memory_peak"] == last(job, "memory_peak")
         assert facts["cpu_time"] == pytest.approx(last(job, "cpu_time") / 1e6)
+
+
+def test_jobs_that_see_no_tick_keep_the_kernels_last_figures(tmp_path):
+    guest.run("test_job_cgroups.sh", kernel="6.1", share=tmp_path, timeout=600)
+    rows = query(tmp_path / "jobs.db", "SELECT instance, uid, oom_kills, memory_peak >> 20, "
+                 "read_bytes >> 20, write_bytes >> 20, cpu_time > 0, end_time > start_time "
+                 "FROM job")
+    assert rows == [("7", 65534, 1, 32, None, None, 1, 1), ("8", 65534, None, None, 2, 3, 1, 1)]

@@ -36,8 +36,10 @@ class Watcher:
         """The rows, once they are those of `labels` and no others."""
         def matching():
             sample = self.sample("job")
-            rows = {row["instance"]: known(row["metrics"]) for row in (sample or {}).get("rows", [])}
-            return sample and "rows" in sample and set(rows) == set(labels) and [rows]
+            if not sample or "rows" not in sample:
+                return None
+            rows = {row["instance"]: known(row["metrics"]) for row in sample["rows"]}
+            return set(rows) == set(labels) and [rows]
         return wait_for(matching, f"rows for {labels}")[0]
 
     def wait_for_id(self, job):
@@ -121,7 +123,7 @@ def test_version_1(lab, node, folder, label):
     assert watcher.rows(label)[label] == {**FIGURES, "cpu_user": 5000000, "cpu_system": 2000000}
     watcher.wait_for_id(77)
 
-    # The kernel forgets a kill when its cgroup goes, and says nothing when a job's last process ends.
+    # The kernel forgets a kill when its cgroup goes, and does not say when a job has ended.
     node.remove(f"memory/{folder}/step_0")
     watcher.store()
     node.put(f"freezer/{folder}", {"step_0/cgroup.procs": ""})

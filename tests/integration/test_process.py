@@ -77,7 +77,8 @@ def test_a_process_is_followed_from_its_start_to_its_end(lab):
 
 
 @pytest.mark.parametrize("section, chosen", [
-    ("", {"11", "12", "13"}), ("jobs = 5", {"11", "12"}), ("users = root, 1001", {"12", "13", "14"}),
+    ("", {"11", "12", "13"}), ("jobs = 5", {"11", "12"}),
+    ("users = root, 1001", {"12", "13", "14"}),
     ("names = a_very_long_program_name", {"13"}), ("names = lmp*\nusers = 1001", {"12"})])
 def test_processes_are_chosen_by_name_user_and_job(lab, section, chosen):
     node = CgroupNode(lab.path("root"))

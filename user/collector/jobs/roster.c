@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "collector/jobs/roster.h"
 
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "collector/jobs/members.h"
 #include "collector/jobs/usage.h"
 #include "lib/clock.h"
@@ -34,6 +38,8 @@ struct job {
 	u32 uid;
 	u64 start_ns; /* 0 if it was before the roster's */
 	u64 end_ns;
+	int exit_fd;	 /* a pidfd, or -1 */
+	bool has_exited; /* since its last row */
 
 	bool is_announced;
 	bool is_populated;
@@ -86,6 +92,7 @@ static struct job *job_get(struct roster *roster, const struct job_name *name, u
 		job = xzalloc(sizeof(*job));
 		job->name = *name;
 		job->uid = UID_UNKNOWN;
+		job->exit_fd = -1;
 		HASH_ADD_STR(roster->jobs, name.label, job);
 	}
 	if (uid != UID_UNKNOWN)
@@ -96,9 +103,17 @@ static struct job *job_get(struct roster *roster, const struct job_name *name, u
 	return job;
 }
 
+static void job_unwatch_exit(struct job *job)
+{
+	if (job->exit_fd >= 0)
+		close(job->exit_fd);
+	job->exit_fd = -1;
+}
+
 /* For one that has no cgroup. */
 static void job_free(struct roster *roster, struct job *job)
 {
+	job_unwatch_exit(job);
 	job_move(roster, job, NULL);
 	job_set_pending(roster, job, false);
 	if (roster->jobs)
@@ -181,6 +196,42 @@ static void job_find_owner(struct roster *roster, struct job *job)
 	members_find_owner(sampler_root(roster->sampler), job_folder(job), &job->uid);
 }
 
+/*
+ * Version 1 does not report that a cgroup has emptied, but the end of a job's first process is
+ * mostly the job's. It takes at most one a tick. Returns whether it still needs a process.
+ */
+static bool job_watch_exit(struct roster *roster, struct job *job)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = job };
+	pid_t pid;
+	u32 uid;
+
+	if (!job->is_polled || job->exit_fd >= 0 || job->has_exited ||
+	    strcmp(sampler_root(roster->sampler), "/"))
+		return false;
+	pid = members_find_owner("/", job_folder(job), &uid);
+	if (!pid)
+		return true;
+	job->exit_fd = syscall(SYS_pidfd_open, pid, 0);
+	if (job->exit_fd >= 0)
+		epoll_ctl(roster->exits_fd, EPOLL_CTL_ADD, job->exit_fd, &event);
+	return false;
+}
+
+void roster_follow_exits(struct roster *roster)
+{
+	struct epoll_event events[64];
+	int count = epoll_wait(roster->exits_fd, events, ARRAY_SIZE(events), 0);
+
+	for (int i = 0; i < count; i++) {
+		struct job *job = events[i].data.ptr;
+
+		job_unwatch_exit(job);
+		job->has_exited = true;
+		job_touch(roster, job);
+	}
+}
+
 /* Hands the cgroup of a job that has only an opaque name to the job of its id, once that shows. */
 static struct job *job_identify(struct roster *roster, struct job *job)
 {
@@ -233,7 +284,8 @@ static bool job_look(struct roster *roster, struct job *job)
 		return unproven;
 	if (job->uid == UID_UNKNOWN || !job->uid)
 		job_find_owner(roster, job);
-	return job->uid == UID_UNKNOWN || !job->uid || !job->name.id;
+	return job_watch_exit(roster, job) || job->has_exited || job->uid == UID_UNKNOWN ||
+	       !job->uid || !job->name.id;
 }
 
 u64 roster_settle(struct roster *roster)
@@ -273,8 +325,12 @@ static void job_refresh(struct roster *roster, struct job *job)
 		job_check_populated(job);
 		job_update_state(roster, job);
 	}
-	if (moved && job->is_populated && job->uid == UID_UNKNOWN)
+	job->has_exited = false;
+	if (!moved || !job->is_populated)
+		return;
+	if (job->uid == UID_UNKNOWN)
 		job_find_owner(roster, job);
+	job_watch_exit(roster, job);
 }
 
 static void job_put_row(const struct job *job, struct mset *set)
@@ -391,7 +447,7 @@ void roster_open(struct roster *roster, struct sampler *sampler)
 {
 	static const struct tree_ops ops = { on_added, on_changed, on_removed, on_missed };
 
-	*roster = (struct roster){ .sampler = sampler };
+	*roster = (struct roster){ .sampler = sampler, .exits_fd = epoll_create1(EPOLL_CLOEXEC) };
 	TAILQ_INIT(&roster->listed);
 	TAILQ_INIT(&roster->pending);
 	TAILQ_INIT(&roster->retired);
@@ -404,6 +460,7 @@ void roster_close(struct roster *roster)
 {
 	struct job *job, *next;
 
+	close(roster->exits_fd);
 	tree_close(&roster->tree);
 	HASH_ITER(hh, roster->jobs, job, next)
 		job_free(roster, job);

@@ -16,6 +16,7 @@ TAILQ_HEAD(job_queue, job);
 struct roster {
 	struct sampler *sampler;
 	struct tree tree;
+	int exits_fd;		  /* readable when a job's process has ended */
 	struct job *jobs;	  /* by label */
 	struct job_queue listed;  /* those that have a row in the next sample */
 	struct job_queue pending; /* those that want another look before then */
@@ -28,6 +29,8 @@ struct roster {
 void roster_open(struct roster *roster, struct sampler *sampler);
 void roster_close(struct roster *roster);
 
+/* For when roster->exits_fd is readable. */
+void roster_follow_exits(struct roster *roster);
 /* An announce_fn. */
 void roster_announce(void *roster, const struct announcement *announcement);
 /*

@@ -10,7 +10,7 @@
 
 struct jobs {
 	struct roster roster;
-	int epoll_fd; /* of the tree, the announcements and the timer */
+	int epoll_fd; /* of the tree, the exits, the announcements and the timer */
 	int timer_fd;
 	u64 timer_at;
 };
@@ -25,13 +25,15 @@ static int jobs_watch(struct jobs *jobs, int fd)
 /* The timer is not read: setting it again clears it. */
 static void jobs_catch_up(struct jobs *jobs)
 {
-	struct epoll_event events[3];
+	struct epoll_event events[4];
 	int count = epoll_wait(jobs->epoll_fd, events, ARRAY_SIZE(events), 0);
 	u64 next;
 
 	for (int i = 0; i < count; i++) {
 		if (events[i].data.fd == jobs->roster.tree.fd)
 			tree_follow(&jobs->roster.tree);
+		else if (events[i].data.fd == jobs->roster.exits_fd)
+			roster_follow_exits(&jobs->roster);
 		else if (events[i].data.fd != jobs->timer_fd)
 			announce_take(roster_announce, &jobs->roster);
 	}
@@ -73,6 +75,7 @@ static int job_start(struct sampler *sampler, struct mset *set)
 	jobs->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	jobs->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (jobs_watch(jobs, jobs->timer_fd) || jobs_watch(jobs, announce_fd()) ||
+	    jobs_watch(jobs, jobs->roster.exits_fd) ||
 	    (jobs->roster.tree.fd >= 0 && jobs_watch(jobs, jobs->roster.tree.fd)))
 		return sampler_fail(sampler, -EMFILE, "no descriptor is left to watch for jobs");
 	sampler_watch(sampler, jobs->epoll_fd);
