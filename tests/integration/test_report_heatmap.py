@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """kmetric report heatmap, and its snapshot of a torus."""
 
-import subprocess
-
 import pytest
+from PIL import Image
 
 from support.reports import pick
 from support.stores import T0, Counter, Gauge
@@ -74,15 +73,11 @@ def test_an_applications_metric(reports):
 
 
 def darkest_pixels(png):
-    """How many left of the colour scale have its top colour, and their first and last lines."""
-    script = f"""at = -1; count = 0; set print '-'
-        note(line) = (first = count ? first : line, last = line, count = count + 1)
-        is_top(r, g, b) = r < 0x60 && g < 0x10 && b > 0x10
-        stats '{png}' binary filetype=png nooutput using \\
-            (at = at + 1, at % 1200 < 1090 && is_top($1, $2, $3) ? note(at / 1200) : 0)
-        print count, first, last"""
-    out = subprocess.run(["gnuplot"], input=script, text=True, capture_output=True, check=True)
-    return [float(word) for word in out.stdout.split()]
+    """The line of each pixel, left of the colour scale, that has the scale's top colour."""
+    with Image.open(png) as image:
+        frame = image.convert("RGB").crop((0, 0, 1090, image.height))
+    return [at // frame.width for at, (red, green, blue) in enumerate(frame.getdata())
+            if red < 0x60 and green < 0x10 and blue > 0x10]
 
 
 def test_one_hot_node_among_27648_stays_visible(reports):
@@ -90,8 +85,8 @@ def test_one_hot_node_among_27648_stays_visible(reports):
     cells = reports.json("heatmap", "lustre.open", table="cells", plot="map.png")["cells"]
     [hot] = [cell for cell in cells if cell["value"] > 20]
     assert hot["value"] == 500 and hot["first_node"] <= "node17280" <= hot["last_node"]
-    count, first_line, last_line = darkest_pixels(reports.lab.path("map.png"))
-    assert count > 2 * 400 and 1 <= last_line - first_line <= 3
+    lines = darkest_pixels(reports.lab.path("map.png"))
+    assert len(lines) > 2 * 400 and 2 <= len(set(lines)) <= 4
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def test_means_imbalance_totals_and_the_oom_kill(planted):
     assert report["oom"] == [{"time": END, "node": "n10", "kills": 1}]
     assert pick(report["nodes"], "node", "memory_before", "memory_peak", "memory_after") == \
         [("n1", GIB, 2 * GIB, GIB), ("n2", GIB, 2 * GIB, GIB), ("n10", GIB, 8 * GIB, GIB)]
-    assert "no values for the job: job, infiniband, netdev, nfsmount, diskstats." in \
+    assert "the time of the job: job, infiniband, netdev, nfsmount, diskstats." in \
         " ".join(report["notes"])
 
 
@@ -114,6 +114,17 @@ def test_jobs_that_share_a_node_have_their_own_figures(reports):
     assert pick(killed["summary"], "quantity", "mean") == [("job_memory", MIB), ("job_cpu", 1)]
     assert killed["oom"] == [{"time": T0 + 4, "node": "n1", "kills": 1}]
     assert "The job's own memory" in reports.plot("job", 7)
+
+
+def test_an_early_kill_and_a_node_that_fell_silent_count(reports):
+    with reports.feed() as feed:
+        for step in range(20):
+            for node in ["n1", "n2", "n3"][:3 if step < 5 else 2]:
+                kills = (node == "n2") * (step >= 3)
+                feed.put("job", T0 + 60 * step, {"5": own(T0, None, step, GIB, kills)}, node=node)
+    report = reports.json("job", 5)
+    assert pick([report["facts"]], "cpu_time", "oom_kills") == [(19 + 19 + 4, 1)]
+    assert report["oom"] == [{"time": T0 + 180, "node": "n2", "kills": 1}]
 
 
 def test_a_running_job_is_reported_to_its_last_sample(reports):

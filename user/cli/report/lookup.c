@@ -39,6 +39,19 @@ static const struct {
 	{ "cs", true, "% of a CPU", 1 }, { "uJ", true, "W", 1e-6 },
 };
 
+int lookup_open(const char *path, struct db **out, struct error *error)
+{
+	int err = db_open(path, DB_READER, out, error);
+
+	if (err)
+		return err;
+	/* A column that is not there must be an error, and not a string that counts as 0. */
+	sqlite3_db_config((*out)->sql, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+	/* Sweeps never come back to a page, so a large cache would only be filled. */
+	db_script(*out, 0, "PRAGMA cache_size = -4096");
+	return 0;
+}
+
 const char *lookup_sql(struct report *report, const char *format, ...)
 {
 	const char *kept;

@@ -5,6 +5,9 @@
 
 #include "cli/report/report.h"
 
+/* A connection that only reads. */
+int lookup_open(const char *path, struct db **out, struct error *error);
+
 /* SQL, put together with sqlite3_mprintf()'s formats. */
 const char *lookup_sql(struct report *report, const char *format, ...);
 /* The same, compiled. For db_next() and sqlite3_finalize(). */

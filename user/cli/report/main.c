@@ -2,7 +2,7 @@
 /* kmetric report is a program of its own, so that kmetric needs no SQLite. */
 #include <sys/stat.h>
 
-#include "cli/report/report.h"
+#include "cli/report/lookup.h"
 #include "cli/report/when.h"
 #include "lib/clock.h"
 #include "lib/hostlist.h"
@@ -159,7 +159,7 @@ static int open_database(struct report *report, struct error *error)
 	}
 	if (!S_ISREG(st.st_mode))
 		return error_set(error, -EINVAL, "%s is not a database file", path);
-	err = db_open(path, DB_READER, &report->db, error);
+	err = lookup_open(path, &report->db, error);
 	return err ?: roster_load(&report->roster, report->db, report->options.nodes, error);
 }
 
@@ -250,6 +250,8 @@ int main(int argc, char **argv)
 	struct error error;
 	int status;
 
+	/* Counting its allocations takes a lock that the threads would share. */
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	program.summary = summarise_kinds(&report.result);
 	status = options_start(&program, argc, argv, &report.options, &options);
 	if (status != OPTIONS_RUN) {

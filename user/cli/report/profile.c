@@ -8,6 +8,7 @@
 
 /* A running job's last_seen may be this far behind its samples. */
 #define LAST_SEEN_LAG 600
+#define TAIL_SECONDS  120
 
 enum {
 	OWN_START,
@@ -30,6 +31,7 @@ struct own {
 	struct profile *profile;
 	double (*values)[NR_OWN]; /* by node */
 	double last_time;
+	const struct roster *roster; /* of the sweep */
 };
 
 static void add_kill(struct profile *profile, const struct sweep_row *row, double count)
@@ -43,14 +45,54 @@ static void add_kill(struct profile *profile, const struct sweep_row *row, doubl
 static void take_own_row(const struct sweep_row *row, void *context)
 {
 	struct own *own = context;
-	double *values = own->values[row->node];
-	double rise = row->values[OWN_KILLS] - fmax(values[OWN_KILLS], 0);
+	double *values =
+		own->values[roster_find(&own->profile->roster, own->roster->names[row->node])];
 
-	if (rise >= 0)
-		add_kill(own->profile, row, rise);
 	for (int i = 0; i < NR_OWN; i++)
 		values[i] = fmax(values[i], row->values[i]);
-	own->last_time = row->time;
+	own->last_time = fmax(own->last_time, row->time);
+}
+
+static void take_own_kills(const struct sweep_row *row, void *context)
+{
+	struct own *own = context;
+	struct sweep_row seen = *row;
+	double rise;
+
+	seen.node = roster_find(&own->profile->roster, own->roster->names[row->node]);
+	rise = row->values[OWN_KILLS] - fmax(own->values[seen.node][OWN_KILLS], 0);
+	if (rise >= 0)
+		add_kill(own->profile, &seen, rise);
+	take_own_row(row, own);
+}
+
+/* A node's last rows have its totals. The rest is read only if they are missing or show a kill. */
+static void sweep_own(struct own *own, struct sweep *sweep)
+{
+	struct profile *profile = own->profile;
+	struct string_list names = { 0 };
+	struct roster rest;
+
+	sweep->roster = own->roster = &profile->roster;
+	sweep->since = MAX(profile->start, profile->end - TAIL_SECONDS);
+	sweep_run(profile->report, sweep, take_own_row, own);
+	for (u32 node = 0; node < profile->roster.count; node++) {
+		double *kills = &own->values[node][OWN_KILLS];
+
+		if (*kills == 0) {
+			profile->nr_killed = 0;
+			continue;
+		}
+		*kills = NAN;
+		string_list_add(&names, profile->roster.names[node]);
+	}
+	roster_init(&rest, &names);
+	sweep->roster = own->roster = &rest;
+	sweep->since = profile->start;
+	if (rest.count)
+		sweep_run(profile->report, sweep, take_own_kills, own);
+	roster_free(&rest);
+	string_list_free(&names);
 }
 
 /* A sum that is NAN until it has a term. */
@@ -89,8 +131,6 @@ static void read_own(struct profile *profile, bool is_accounted)
 	struct report *report = profile->report;
 	struct sweep sweep = {
 		.where = lookup_sql(report, "instance = '%lld'", profile->id),
-		.roster = &profile->roster,
-		.since = profile->start,
 		.until = profile->end + LAST_SEEN_LAG,
 		.interval = 1,
 	};
@@ -109,7 +149,7 @@ static void read_own(struct profile *profile, bool is_accounted)
 	for (u32 node = 0; node < profile->roster.count; node++)
 		for (int i = 0; i < NR_OWN; i++)
 			own.values[node][i] = NAN;
-	sweep_run(report, &sweep, take_own_row, &own);
+	sweep_own(&own, &sweep);
 	sum_up(profile, &own, is_accounted);
 	free(own.values);
 }

@@ -2,7 +2,8 @@
 /* The quantities of a job's report, and reading them. */
 #include "cli/report/profile.h"
 
-#define MAX_BINS 480
+#define MAX_BINS       480
+#define MAX_QUANTITIES 2
 /* How far from a job to look for samples, to learn their interval. */
 #define SEARCH_SECONDS 600
 
@@ -20,7 +21,7 @@ typedef bool find_fn(struct profile *profile, const struct source *source, u32 i
 struct source {
 	const char *set;
 	find_fn *find;
-	struct quantity quantities[2];
+	struct quantity quantities[MAX_QUANTITIES];
 };
 
 static bool find_plain(struct profile *profile, const struct source *source, u32 index,
@@ -98,14 +99,15 @@ static const struct source sources[] = {
 struct pass {
 	struct profile *profile;
 	struct sweep sweep;
-	struct track *tracks;
+	struct sweep_thread *thread;
+	struct track tracks[MAX_QUANTITIES];
 	u32 nr_tracks;
 };
 
-/* Describes the source's tracks after those that the profile has, without adding them. */
+/* Returns whether the database has any of the source's metrics. */
 static bool prepare(struct profile *profile, const struct source *source, struct pass *pass)
 {
-	*pass = (struct pass){ profile, .tracks = &profile->tracks[profile->nr_tracks] };
+	*pass = (struct pass){ .profile = profile };
 	for (u32 i = 0; i < ARRAY_SIZE(source->quantities) && source->quantities[i].name; i++) {
 		const struct quantity *quantity = &source->quantities[i];
 		struct metric_source metric;
@@ -178,29 +180,36 @@ static void take_sample(const struct sweep_row *row, void *context)
 			add_value(pass->profile, &pass->tracks[i], row, row->values[i]);
 }
 
-/* Returns whether there were any values. */
-static bool read_source(struct profile *profile, const struct source *source)
+static void start_pass(struct profile *profile, const struct source *source, struct pass *pass)
 {
-	u32 nr_nodes = profile->roster.count, nr_before = profile->nr_tracks;
+	u32 nr_nodes = profile->roster.count;
+	struct sweep *sweep = &pass->sweep;
 	struct grid_bins bins;
-	struct pass pass;
 
-	if (!prepare(profile, source, &pass))
-		return false;
-	pass.sweep.since = profile->since;
-	pass.sweep.until = profile->until;
-	if (!sweep_narrow(profile->report, &pass.sweep))
-		return false;
-	bins = grid_bins(pass.sweep.since, pass.sweep.until, pass.sweep.interval, MAX_BINS);
-	for (struct track *track = pass.tracks; track < pass.tracks + pass.nr_tracks; track++) {
+	if (!prepare(profile, source, pass))
+		return;
+	sweep->since = profile->since;
+	sweep->until = profile->until;
+	if (!sweep_narrow(profile->report, sweep))
+		return;
+	bins = grid_bins(sweep->since, sweep->until, sweep->interval, MAX_BINS);
+	for (struct track *track = pass->tracks; track < pass->tracks + pass->nr_tracks; track++) {
 		grid_init(&track->grid, bins,
 			  profile_has_node_lines(profile) ? nr_nodes : PROFILE_NR_STATISTICS);
 		track->nodes = xzalloc(nr_nodes * sizeof(*track->nodes));
 		for (u32 node = 0; node < nr_nodes; node++)
 			track->nodes[node].before = track->nodes[node].after = NAN;
 	}
-	sweep_run(profile->report, &pass.sweep, take_sample, &pass);
-	for (struct track *track = pass.tracks; track < pass.tracks + pass.nr_tracks; track++) {
+	pass->thread = sweep_start(profile->report, sweep, take_sample, pass);
+}
+
+/* Returns whether there were any values. */
+static bool finish_pass(struct profile *profile, struct pass *pass)
+{
+	u32 nr_before = profile->nr_tracks;
+
+	sweep_wait(profile->report, pass->thread);
+	for (struct track *track = pass->tracks; track < pass->tracks + pass->nr_tracks; track++) {
 		if (!isnan(track->highest)) {
 			profile->tracks[profile->nr_tracks++] = *track;
 			continue;
@@ -216,11 +225,14 @@ void profile_read_tracks(struct profile *profile)
 	struct result *result = &profile->report->result;
 	const char *lacking = NULL;
 	bool set_has_values = false;
+	struct pass passes[ARRAY_SIZE(sources)];
 
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		start_pass(profile, &sources[i], &passes[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
 		const struct source *source = &sources[i];
 
-		set_has_values |= read_source(profile, source);
+		set_has_values |= finish_pass(profile, &passes[i]);
 		if (i + 1 < ARRAY_SIZE(sources) && !strcmp(source->set, source[1].set))
 			continue;
 		if (!set_has_values)
@@ -229,5 +241,6 @@ void profile_read_tracks(struct profile *profile)
 		set_has_values = false;
 	}
 	if (lacking)
-		result_note(result, "These sets have no values for the job: %s.", lacking);
+		result_note(result, "These sets have no samples from the time of the job: %s.",
+			    lacking);
 }

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "cli/report/sweep.h"
 
+#include <pthread.h>
+
 #include "cli/report/when.h"
 #include "lib/clock.h"
 #include "lib/xalloc.h"
+#include "store/sqlite/statement.h"
 
 /* Slices of time grow and shrink so that each is read in about this long. */
 #define SLICE_NS (100 * NSEC_PER_MSEC)
@@ -27,10 +30,17 @@ struct open_sample {
 
 struct pass {
 	const struct sweep *sweep;
+	struct db *db;
+	const char *sql;
 	u32 nr_values;
 	struct open_sample *samples; /* by node */
 	sweep_fn *take;
 	void *context;
+};
+
+struct sweep_thread {
+	pthread_t id;
+	struct pass pass;
 };
 
 struct sweep sweep_of_metric(const struct report *report, const struct metric_source *source)
@@ -185,14 +195,13 @@ static void read_row(struct pass *pass, sqlite3_stmt *stmt, double time)
 }
 
 /* Returns the time that it got to, which is before @until if that was too far for one slice. */
-static double read_slice(struct pass *pass, struct db *db, sqlite3_stmt *stmt, double since,
-			 double until)
+static double read_slice(struct pass *pass, sqlite3_stmt *stmt, double since, double until)
 {
 	u64 deadline = clock_mono() + 4 * SLICE_NS;
 	double last = INFINITY;
 
 	bind_times(stmt, since, until);
-	while (db_next(db, stmt)) {
+	while (db_next(pass->db, stmt)) {
 		double time = sqlite3_column_double(stmt, COLUMN_TIME);
 
 		if (time > last && clock_mono() > deadline) {
@@ -205,25 +214,33 @@ static double read_slice(struct pass *pass, struct db *db, sqlite3_stmt *stmt, d
 	return until;
 }
 
-void sweep_run(struct report *report, const struct sweep *sweep, sweep_fn *take, void *context)
+static struct pass plan_pass(struct report *report, const struct sweep *sweep, sweep_fn *take,
+			     void *context)
 {
-	struct pass pass = { .sweep = sweep, .take = take, .context = context };
-	double since = sweep->since, length = sweep->interval;
+	struct pass pass = { .sweep = sweep, .db = report->db, .take = take, .context = context };
 	const char *values = "";
-	sqlite3_stmt *stmt;
 
 	while (pass.nr_values < SWEEP_MAX_VALUES && sweep->values[pass.nr_values])
 		values = lookup_sql(report, "%s, %s", values, sweep->values[pass.nr_values++]);
-	stmt = lookup_prepare(
+	pass.sql = lookup_sql(
 		report, "SELECT time, node, %s, %s, %s, %s%s FROM %s WHERE %s ORDER BY time",
 		sweep->wants_job ? "job_id" : "0", sweep->wants_instance ? "instance" : "0",
 		sweep->wants_seconds ? "seconds" : "0", sweep->fold ? "generation" : "0", values,
 		sweep->view, condition(report, sweep));
-	pass.samples = xzalloc(sweep->roster->count * sizeof(*pass.samples));
-	while (since <= sweep->until && !report->db->err) {
+	return pass;
+}
+
+static void *run_pass(void *context)
+{
+	struct pass *pass = context;
+	const struct sweep *sweep = pass->sweep;
+	sqlite3_stmt *stmt = statement_prepare(pass->db, xcheck(sqlite3_mprintf("%s", pass->sql)));
+	double since = sweep->since, length = sweep->interval;
+
+	pass->samples = xzalloc(sweep->roster->count * sizeof(*pass->samples));
+	while (since <= sweep->until && !pass->db->err) {
 		u64 start = clock_mono();
-		double reached = read_slice(&pass, report->db, stmt, since,
-					    MIN(since + length, sweep->until));
+		double reached = read_slice(pass, stmt, since, MIN(since + length, sweep->until));
 
 		length = MAX((reached - since) * (clock_mono() - start < SLICE_NS ? 2 : 0.5),
 			     sweep->interval);
@@ -231,9 +248,48 @@ void sweep_run(struct report *report, const struct sweep *sweep, sweep_fn *take,
 	}
 	sqlite3_finalize(stmt);
 	for (u32 node = 0; node < sweep->roster->count; node++)
-		if (pass.samples[node].is_open)
-			take(&pass.samples[node].row, context);
-	free(pass.samples);
+		if (pass->samples[node].is_open)
+			pass->take(&pass->samples[node].row, pass->context);
+	free(pass->samples);
+	return NULL;
+}
+
+void sweep_run(struct report *report, const struct sweep *sweep, sweep_fn *take, void *context)
+{
+	struct pass pass = plan_pass(report, sweep, take, context);
+
+	run_pass(&pass);
+}
+
+struct sweep_thread *sweep_start(struct report *report, const struct sweep *sweep, sweep_fn *take,
+				 void *context)
+{
+	struct sweep_thread *thread = xzalloc(sizeof(*thread));
+	struct db *db = report->db;
+	int err;
+
+	thread->pass = plan_pass(report, sweep, take, context);
+	db->err = db->err ?: lookup_open(db->path, &thread->pass.db, &db->error);
+	if (!db->err && (err = pthread_create(&thread->id, NULL, run_pass, &thread->pass))) {
+		db->err = error_set(&db->error, -err, "cannot start a thread: %s", strerror(err));
+		db_close(thread->pass.db);
+	}
+	if (!db->err)
+		return thread;
+	free(thread);
+	return NULL;
+}
+
+void sweep_wait(struct report *report, struct sweep_thread *thread)
+{
+	struct db *db = report->db;
+
+	if (!thread)
+		return;
+	pthread_join(thread->id, NULL);
+	db->err = db->err ?: db_status(thread->pass.db, &db->error);
+	db_close(thread->pass.db);
+	free(thread);
 }
 
 void sweep_describe(struct report *report, const struct sweep *sweep,

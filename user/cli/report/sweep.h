@@ -48,6 +48,11 @@ int sweep_refuse_empty(struct report *report, const struct sweep *sweep, const c
 		       struct error *error);
 void sweep_run(struct report *report, const struct sweep *sweep, sweep_fn *take, void *context);
 
+/* The same in a thread and a connection of its own. A failure sticks to the report's database. */
+struct sweep_thread *sweep_start(struct report *report, const struct sweep *sweep, sweep_fn *take,
+				 void *context);
+void sweep_wait(struct report *report, struct sweep_thread *thread);
+
 /* Adds the facts that say what was read. @source may be NULL. */
 void sweep_describe(struct report *report, const struct sweep *sweep,
 		    const struct metric_source *source);
