@@ -208,10 +208,8 @@ static int compare_newest_first(const struct entry *a, const struct entry *b)
 	return compare_names(a, b) ?: (left < right) - (left > right);
 }
 
-static bool is_outdated(const struct entry *entry, const struct entry *newest)
+static bool is_outdated(const struct entry *entry, u64 now)
 {
-	u64 now = set_name_is_app(entry_set(entry)) ? clock_wall() : newest->committed.tick_ns;
-
 	return now - MIN(now, entry->committed.tick_ns) > STORE_CURSOR_KEEP_NS;
 }
 
@@ -225,11 +223,15 @@ static void prune(struct ledger *ledger)
 		return;
 	HASH_SORT(ledger->by_key, compare_newest_first);
 	for (entry = ledger->by_key; entry; entry = next) {
+		bool is_app = set_name_is_app(entry_set(entry));
+
 		next = entry->hh.next;
-		if (!set_name_is_app(entry_set(entry)) &&
-		    (!newest || compare_names(newest, entry))) {
+		if (!is_app && (!newest || compare_names(newest, entry))) {
 			newest = entry;
-		} else if (!entry->is_in_use && is_outdated(entry, newest)) {
+		} else if (!entry->is_in_use &&
+			   is_outdated(entry, is_app ? clock_wall() : newest->committed.tick_ns)) {
+			/* The analyser loses track of uthash's head. */
+			// NOLINTNEXTLINE(clang-analyzer-unix.Malloc)
 			HASH_DEL(ledger->by_key, entry);
 			free(entry);
 		}

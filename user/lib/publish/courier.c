@@ -45,9 +45,9 @@ static int send_memory(int socket, int memfd)
 	rights->cmsg_len = CMSG_LEN(sizeof(int));
 	memcpy(CMSG_DATA(rights), &memfd, sizeof(memfd));
 	/* A collector that has hung up already has left its reason to be read. */
-	return sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) == 1 || errno == EPIPE ?
-		       0 :
-		       -errno;
+	if (sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && errno != EPIPE)
+		return -errno;
+	return 0;
 }
 
 void courier_drop(struct courier *courier)

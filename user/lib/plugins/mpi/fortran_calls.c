@@ -6,7 +6,7 @@
  */
 #include "lib/plugins/mpi/payload.h"
 
-_Static_assert(sizeof(MPI_Fint) == sizeof(int), "arrays of counts are read as int");
+_Static_assert(_Generic((MPI_Fint)0, int: 1, default: 0), "arrays of counts are read as int");
 
 extern int mpi_fortran_in_place_;
 
