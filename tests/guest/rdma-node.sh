@@ -64,9 +64,10 @@ done
 barrier reshaped
 
 barrier before-partition
-ip link set eth0 down
+# Not by taking the link down: after that, Soft-RoCE on 6.12 accepts no connection.
+tc qdisc add dev eth0 root blackhole
 barrier partition-seen
-ip link set eth0 up
+tc qdisc del dev eth0 root
 
 barrier before-reload
 stop_collector TERM

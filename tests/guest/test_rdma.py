@@ -27,7 +27,7 @@ def test_every_generation_is_stored_once_across_two_guests_and_a_reboot(lab, tmp
     stores = tmp_path / "stores"
     stores.mkdir()
     for kernels in guest.KERNELS, guest.KERNELS[::-1]:
-        guest.run_pair("rdma-node.sh", "rdma-service.sh", tmp_path, kernels=kernels)
+        guest.run_pair("rdma-node.sh", "rdma-service.sh", tmp_path, kernels=kernels, cpus=1)
         for barrier in tmp_path.glob("barrier.*"):
             shutil.rmtree(barrier)
 
@@ -53,8 +53,11 @@ def test_every_generation_is_stored_once_across_two_guests_and_a_reboot(lab, tmp
 
 
 def test_the_fault_tests_hold_over_rdma():
+    """Python is slow in a guest, so the faults of stores, which any transport sees alike, wait for
+    the soak."""
+    chosen = "test_" if SOAK else "killed or frozen_aggregator or longer_than"
     guest.run(guest.shell(f"""
         export KMETRIC_TEST_RDMA_HOST=$VM_ADDRESS KMETRIC_SOAK={"1" if SOAK else ""}
-        /usr/bin/python3 -B -m pytest -c tests/pytest.ini -p no:xdist --basetemp /run/pytest \\
-            -x tests/integration/test_faults.py --durations 5
-    """), rdma=True, timeout=7200 if SOAK else 900)
+        /usr/bin/python3 -B -m pytest -c tests/pytest.ini -p no:xdist --assert plain -x \\
+            --basetemp /run/pytest -k '{chosen}' tests/integration/test_faults.py
+    """), rdma=True, cpus=2 if SOAK else 1, timeout=7200 if SOAK else 900)
