@@ -3,6 +3,8 @@
 
 CLANG_FORMAT ?= clang-format-19
 CLANG_TIDY   ?= clang-tidy-19
+# How far the analyzer follows each function. Its own default is deeper, and ten times slower.
+TIDY_DEPTH   ?= -Xclang -analyzer-config -Xclang max-nodes=10000
 LINT_KERNELS ?= 6.1 6.12
 
 lint_c       = $(shell find $(wildcard Documentation bpf include kmod tests user) -name '*.[ch]')
@@ -45,5 +47,5 @@ $(B)/tidy/Documentation/%: ALL_CPPFLAGS += -Iuser/lib
 
 $(B)/tidy/%.ok: % .clang-tidy $(lint_headers) | $(GENERATED)
 	@mkdir -p $(@D)
-	@$(CLANG_TIDY) --quiet $< -- $(ALL_CPPFLAGS) -fno-caret-diagnostics
+	@$(CLANG_TIDY) --quiet $< -- $(ALL_CPPFLAGS) -fno-caret-diagnostics $(TIDY_DEPTH)
 	@touch $@

@@ -19,7 +19,7 @@ TEST_TOOLS := $(patsubst tests/tools/%.c,$(B)/tests/%,$(wildcard tests/tools/*.c
 test:
 	scripts/setup all
 	$(MAKE) $(JOBS) test-unit test-tools
-	$(PYTEST) -n 2 tests/integration tests/guest
+	$(PYTEST) -n 2 --dist loadfile --durations 12 tests/guest tests/integration
 
 test-tools: all $(TEST_TOOLS)
 
@@ -43,7 +43,16 @@ $(TEST_TOOLS): $(B)/tests/%: $(B)/obj/tests/tools/%.o $(ARCHIVES)
 	$(link)
 
 # The fault tests at the default interval and ring, over TCP and RDMA, and the test of memory.
-.PHONY: soak test-debug-kernel
+.PHONY: soak
 soak: test-tools
 	KMETRIC_SOAK=1 $(PYTEST) -n 4 tests/soak tests/integration/test_faults.py \
 		tests/guest/test_rdma.py
+
+# The module's and the probes' tests under KASAN, lockdep and kmemleak.
+.PHONY: test-debug-kernel
+test-debug-kernel:
+	scripts/setup debug-kernel
+	$(MAKE) $(JOBS) test-tools
+	scripts/vm-kernel debug
+	KMETRIC_KERNELS=debug $(PYTEST) -n 2 --dist loadfile tests/guest/test_module.py \
+		tests/guest/test_bpf.py

@@ -6,6 +6,7 @@ or shell("..."). Keywords are vm-run's options: kernel="6.1", share=tmp_path, rd
 """
 
 import functools
+import os
 import shutil
 import subprocess
 import tempfile
@@ -16,7 +17,7 @@ from pathlib import Path
 import pytest
 
 TOP = Path(__file__).resolve().parents[2]
-KERNELS = ("6.1", "6.12")
+KERNELS = tuple(os.environ.get("KMETRIC_KERNELS", "6.1 6.12").split())
 PAIR_ADDRESSES = ("192.0.2.1", "192.0.2.2")
 
 # vm-run's own exit statuses, and vm-kernel's.
