@@ -56,8 +56,8 @@ static void thread_add(struct process_meter *meter, int id)
 
 static void thread_free(struct process_meter *meter, struct thread *thread)
 {
-	if (meter->threads)
-		HASH_DEL(meter->threads, thread);
+	/* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash's links */
+	HASH_DEL(meter->threads, thread);
 	sampler_file_close(thread->status);
 	free(thread);
 }

@@ -145,8 +145,8 @@ static bool process_judge(struct process *process, const struct choice *choice, 
 
 static void process_free(struct processes *processes, struct process *process)
 {
-	if (processes->all)
-		HASH_DEL(processes->all, process);
+	/* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash's links */
+	HASH_DEL(processes->all, process);
 	process_meter_reset(&process->meter);
 	free(process);
 }
