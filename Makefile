@@ -4,6 +4,7 @@
 #   make demo     a collector and an aggregator on this machine
 #   make demo-vm  the module, BPF and RDMA between two guests
 #   make test     every test, guests included
+#   make install  under PREFIX (/usr/local); install-module for the running kernel
 #   make bench    the benchmarks
 #   make lint     the formatter's check and the linters
 #
