@@ -139,9 +139,8 @@ def test_names_stay_text(reports, name):
                 hot, details = node == name, {"node": node, "job": 5 * (node == name)}
                 feed.put(name, T0 + step, {name: {Gauge(name, "`>ran`"): 99 * hot}}, **details)
                 feed.put("meminfo", T0 + step, {Gauge("Active", "kB"): 1}, **details)
-                feed.put("infiniband", T0 + step,
-                         {name: {Counter("port_xmit_data"): step * hot, Gauge("rate", "", F64): 1.0}},
-                         **details)
+                port = {Counter("port_xmit_data"): step * hot, Gauge("rate", "", F64): 1.0}
+                feed.put("infiniband", T0 + step, {name: port}, **details)
     reports.account((5, T0, T0 + 2, [name], {"name": name, "user": name}))
     metric = f"{name}.{name}"
 

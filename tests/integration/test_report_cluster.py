@@ -20,7 +20,8 @@ def test_outliers_high_low_and_brief(reports):
         ("n3", "high mean", 300, 300, 103), ("n4", "low mean", 10, 10, 104),
         ("n7", "high peak", 102, 300, 107)]
     assert by(report["nodes"], "node")["n7"]["peak_time"] == T0 + 60
-    assert sorted(pick(report["jobs"], "job", "peak_node")) == [(103, "n3"), (104, "n4"), (107, "n7")]
+    assert sorted(pick(report["jobs"], "job", "peak_node")) == \
+        [(103, "n3"), (104, "n4"), (107, "n7")]
     assert {"s.m by node: 3 of 12 stand out", "n3", "103"} <= set(reports.plot("outliers", "m"))
 
 
@@ -94,8 +95,8 @@ def workload(reports):
     with reports.feed() as feed:
         for step in range(13):
             for node, gib in (("n1", 1.5 if step <= 6 else 3), ("n7", 12)):
-                feed.put("meminfo", T0 + step * HOUR // 2, {Gauge("Active", "kB"): int(gib * 2**20)},
-                         node=node)
+                feed.put("meminfo", T0 + step * HOUR // 2,
+                         {Gauge("Active", "kB"): int(gib * 2**20)}, node=node)
     reports.account(*[(job, T0 + (job - 1) * HOUR, T0 + job * HOUR, ["n1"]) for job in range(1, 7)],
                     (7, T0, T0 + 2 * HOUR, ["n2", "n3", "n4"]),
                     (8, T0 + HOUR, T0 + 3 * HOUR, ["n5", "n6", "n7", "n8"]),

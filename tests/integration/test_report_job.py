@@ -21,7 +21,8 @@ def plant_node(feed, node, gib, job=42, oom_at=None):
         feed.put("meminfo", time, {Gauge("MemTotal", "kB"): 16 * MIB,
                                    Gauge("MemAvailable", "kB"): (16 - (gib if runs else 1)) * MIB},
                  **details)
-        times = {Counter("user", "cs"): user, Counter("system", "cs"): 0, Counter("idle", "cs"): idle}
+        times = {Counter("user", "cs"): user, Counter("system", "cs"): 0,
+                 Counter("idle", "cs"): idle}
         feed.put("cpu", time, {"cpu": times, "cpu0": dict.fromkeys(times, time)}, **details)
         feed.put("lustre", time, {name: {Counter("write_bytes", "B"): written // 2}
                                   for name in ("home", "scratch")}, **details)
@@ -140,7 +141,8 @@ def test_a_large_job_has_three_lines(reports):
     with reports.feed() as feed:
         for step in range(2):
             for node in range(301):
-                feed.put("meminfo", T0 + step, {Gauge("Active", "kB"): node}, node=f"n{node}", job=1)
+                feed.put("meminfo", T0 + step, {Gauge("Active", "kB"): node}, node=f"n{node}",
+                         job=1)
     series = reports.json("job", 1, table="series")["series"]
     assert {(row["statistic"], round(row["value"])) for row in series} == \
         {("lowest", 0), ("mean", 150 * KIB), ("highest", 300 * KIB)}

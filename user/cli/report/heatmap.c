@@ -94,6 +94,7 @@ static void draw_axes(struct heatmap *map, struct plot *plot)
 			     plot_tic(plot, roster->names[row * map->nodes_per_row]), row);
 	plot_command(plot, "set label 1 'Node' at screen 0.012, graph 0.5 center rotate");
 	plot_command(plot, "set colorbox user origin graph 1.015, 0 size graph 0.02, 1");
+	plot_command(plot, "set cblabel offset 1, 0");
 	plot_command(plot, "set object 1 rectangle from graph 0, 0 to graph 1, 1 behind "
 			   "fillcolor rgb '#c8c8c8' fillstyle solid noborder");
 }
