@@ -38,7 +38,7 @@ struct reader {
 };
 
 /* The last takes lines such as "n1 (0, 4, 2)". Runs of separators with a blank count as one. */
-static const char *const separator_choices[] = { "\t", ";", "|", ",", BLANKS, BLANKS ",;()" };
+static const char *const separator_choices[] = { "\t", ";", "|", ",", " \t", " \t,;()" };
 
 /* Copies one field to @out, without its quotes or the blanks around it. Returns the rest. */
 static const char *copy_field(const char *p, const char *separators, char **out)
@@ -50,8 +50,10 @@ static const char *copy_field(const char *p, const char *separators, char **out)
 	if (*p == '"' || *p == '\'') {
 		char quote = *p++;
 
-		for (; *p && (*p != quote || *++p == quote); p++)
+		/* A doubled quote stands for one. */
+		for (; *p && (*p != quote || p[1] == quote); p += 1 + (*p == quote))
 			*end++ = *p;
+		p += *p == quote;
 		start = end;
 	}
 	for (; *p && !strchr(separators, *p); p++)
@@ -123,11 +125,12 @@ static bool take_header(struct reader *reader, const struct fields *fields)
 
 static int find_node(const struct reader *reader, const struct fields *fields)
 {
-	char *name = fields->items[reader->columns[NAME]];
+	char *name;
 	int node;
 
 	if (reader->columns[NAME] >= fields->count)
 		return -1;
+	name = fields->items[reader->columns[NAME]];
 	node = roster_find(reader->roster, name);
 	for (char *p = name; node < 0 && *p; p++)
 		*p = tolower((u8)*p);

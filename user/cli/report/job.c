@@ -138,7 +138,8 @@ static void add_series(const struct profile *profile)
 
 	for (const struct track *track = profile->tracks;
 	     table && track < profile->tracks + profile->nr_tracks; track++) {
-		for (u32 row = 0; row < track->grid.nr_rows; row++) {
+		for (u32 row = 0; row < (by_node ? profile->roster.count : ARRAY_SIZE(statistics));
+		     row++) {
 			const char *name = by_node ? profile->roster.names[row] : statistics[row];
 			const double *values = grid_row(&track->grid, row);
 

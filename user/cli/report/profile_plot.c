@@ -36,7 +36,7 @@ static void draw_lines(const struct profile *profile, struct track *track, struc
 	static const char *const statistics[] = { "lowest node", "mean", "highest node" };
 	static const u32 statistic_types[] = { 6, 1, 2 };
 	bool by_node = profile_has_node_lines(profile);
-	u32 nr_rows = track->grid.nr_rows;
+	u32 nr_rows = by_node ? profile->roster.count : PROFILE_NR_STATISTICS;
 
 	grid_bridge(&track->grid);
 	for (u32 row = 0; row < nr_rows; row++)

@@ -114,7 +114,7 @@ static bool prepare(struct profile *profile, const struct source *source, struct
 
 		if (!source->find(profile, source, i, &metric))
 			continue;
-		if (!pass->nr_tracks)
+		if (!pass->sweep.view)
 			pass->sweep = sweep_of_metric(profile->report, &metric);
 		else if (strcmp(metric.view, pass->sweep.view))
 			continue;

@@ -3,6 +3,7 @@
 #ifndef KMETRIC_CLI_REPORT_RESULT_H
 #define KMETRIC_CLI_REPORT_RESULT_H
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -73,9 +74,15 @@ struct result_table *result_detail(struct result *result, const char *name, cons
 void result_add_cells(struct result *result, struct result_table *table, const struct cell *cells,
 		      size_t count);
 
+static inline u32 result_nr_columns(const struct result_table *table)
+{
+	assert(table->columns.count);
+	return table->columns.count;
+}
+
 static inline u32 result_nr_rows(const struct result_table *table)
 {
-	return table->nr_cells / table->columns.count;
+	return table->nr_cells / result_nr_columns(table);
 }
 
 /* Fails if the chosen table does not exist. */

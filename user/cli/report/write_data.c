@@ -36,7 +36,7 @@ void result_write_csv(const struct result *result, FILE *out)
 		table = table->next;
 	if (!table)
 		return;
-	nr_columns = table->columns.count;
+	nr_columns = result_nr_columns(table);
 	for (u32 i = 0; i < nr_columns; i++) {
 		write_csv_text(table->columns.items[i], out);
 		fputc(i + 1 < nr_columns ? ',' : '\n', out);

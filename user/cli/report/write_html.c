@@ -58,7 +58,7 @@ static void write_facts(const struct result_table *facts, FILE *out)
 
 static void write_table(const struct result_table *table, FILE *out)
 {
-	u32 nr_columns = table->columns.count;
+	u32 nr_columns = result_nr_columns(table);
 	const char **classes = xzalloc(nr_columns * sizeof(*classes));
 
 	fputs("\n<section><table>\n<tr>", out);

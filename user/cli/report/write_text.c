@@ -41,7 +41,7 @@ static void write_facts(const struct result_table *facts, FILE *out)
 /* The headings count as the first row. */
 static char *text_at(const struct result_table *table, u32 index)
 {
-	u32 nr_columns = table->columns.count;
+	u32 nr_columns = result_nr_columns(table);
 
 	return index < nr_columns ? human_heading(table->columns.items[index]) :
 				    human_cell(table->cells[index - nr_columns]);
@@ -49,7 +49,7 @@ static char *text_at(const struct result_table *table, u32 index)
 
 static void write_table(const struct result_table *table, FILE *out)
 {
-	u32 nr_columns = table->columns.count, end = nr_columns + table->nr_cells;
+	u32 nr_columns = result_nr_columns(table), end = nr_columns + table->nr_cells;
 	struct {
 		int width;
 		bool is_left;
