@@ -40,7 +40,7 @@ struct collector {
 	u64 grace_ns;  /* how long one sampler may hold up the others */
 
 	bool has_work;
-	bool exiting;
+	_Atomic bool exiting; /* samplers read it in their own threads */
 };
 
 /* Opens all that collector->settings asks for and runs. Returns only if it cannot start. */

@@ -47,8 +47,10 @@ int publisher_open(struct publisher *publisher, const struct publisher_config *c
 	publisher->common.nr_slots = config->history ? config->history : history;
 	if (!err)
 		err = publisher_open_private(publisher, config, error);
-	if (err)
+	if (err) {
 		publisher_close(publisher);
+		module_detach(&publisher->module);
+	}
 	return err;
 }
 
@@ -56,7 +58,6 @@ void publisher_close(struct publisher *publisher)
 {
 	region_file_destroy(&publisher->private);
 	region_file_destroy(&publisher->own);
-	module_detach(&publisher->module);
 }
 
 static const char *size_setting(const struct layout *layout)

@@ -49,6 +49,7 @@ struct publication {
 
 int publisher_open(struct publisher *publisher, const struct publisher_config *config,
 		   struct error *error);
+/* The module stays attached until the process ends: a blocked sampler may still use it. */
 void publisher_close(struct publisher *publisher);
 
 static inline bool publisher_has_module(const struct publisher *publisher)
