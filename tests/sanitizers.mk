@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# The daemons' integration tests, against builds with sanitizers.
+
+# The rest link programs of their own against the libraries, or start no daemon.
+SANITIZED_TESTS ?= $(filter-out $(addprefix tests/integration/test_, \
+	library.py mpi.py import.py report_% sql_cookbook.py),$(wildcard tests/integration/test_*.py))
+
+.PHONY: test-sanitizers test-asan test-tsan run-sanitized
+
+test-sanitizers:
+	@failed=; for kind in asan tsan; do $(MAKE) --no-print-directory test-$$kind || failed=1; done; \
+		[ -z "$$failed" ]
+
+test-asan: FLAGS := SANITIZE=address,undefined CFLAGS='-O1 -g'
+# TSan does not model fences, and gcc warns of each. Ours only order accesses to regions.
+test-tsan: FLAGS := SANITIZE=thread CFLAGS='-O1 -g -Wno-tsan -Wno-stringop-overread'
+test-asan test-tsan: test-%:
+	@$(MAKE) --no-print-directory B=$(B)/$* $(FLAGS) run-sanitized
+
+# Reports go to files, since a test may expect a program to fail, or kill it before it can.
+REPORTS = $(abspath $(B))/reports
+run-sanitized: test-tools
+	@rm -rf $(REPORTS) && mkdir -m 1777 $(REPORTS)
+	@ASAN_OPTIONS=log_path=$(REPORTS)/asan UBSAN_OPTIONS=log_path=$(REPORTS)/ubsan:print_stacktrace=1 \
+	TSAN_OPTIONS=log_path=$(REPORTS)/tsan:suppressions=$(CURDIR)/tests/tsan.supp \
+	KMETRIC_SANITIZE=$(SANITIZE) $(PYTEST) -n 2 $(SANITIZED_TESTS); \
+		status=$$?; ! grep -rs '' $(REPORTS) && exit $$status
