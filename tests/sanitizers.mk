@@ -11,9 +11,11 @@ test-sanitizers:
 	@failed=; for kind in asan tsan; do $(MAKE) --no-print-directory test-$$kind || failed=1; done; \
 		[ -z "$$failed" ]
 
-test-asan: FLAGS := SANITIZE=address,undefined CFLAGS='-O1 -g'
+# At -O1, gcc takes strnlen() on a short literal for a read beyond it.
+SANITIZED_CFLAGS := -O1 -g -Wno-stringop-overread
+test-asan: FLAGS := SANITIZE=address,undefined CFLAGS='$(SANITIZED_CFLAGS)'
 # TSan does not model fences, and gcc warns of each. Ours only order accesses to regions.
-test-tsan: FLAGS := SANITIZE=thread CFLAGS='-O1 -g -Wno-tsan -Wno-stringop-overread'
+test-tsan: FLAGS := SANITIZE=thread CFLAGS='$(SANITIZED_CFLAGS) -Wno-tsan'
 test-asan test-tsan: test-%:
 	@$(MAKE) --no-print-directory B=$(B)/$* $(FLAGS) run-sanitized
 

@@ -53,7 +53,7 @@ void fuzz_seeds(void)
 				   (struct frame){ sizeof(want), FRAME_WANT, 0, ring, 2 + i },
 				   &want);
 		}
-		for (u8 action = PUBLISH; action <= FLUSH; action++) {
+		for (int action = PUBLISH; action <= FLUSH; action++) {
 			seed_action(&seed, action);
 			seed_action(&seed, FLUSH);
 		}
