@@ -225,7 +225,7 @@ def test_our_own_csv_gives_what_the_live_store_has(site, lab):
     wait_for(lambda: len(query(live, "SELECT * FROM meminfo")) > 8)
     aggregator.stop()
     site.run("out")
-    for sql in ('time, node, job_id, MemFree, "Active(anon)" FROM meminfo',
+    for sql in ('time, node, ifnull(job_id, 0), MemFree, "Active(anon)" FROM meminfo',
                 "time, node, instance, user, idle FROM cpu", "time, load1 FROM loadavg",
                 "time, instance FROM netdev_rate", "set_name, metric, kind FROM metrics",
                 "metric, unit FROM metrics WHERE set_name != 'meminfo'"):

@@ -41,8 +41,8 @@ def test_the_layout_is_that_of_ldms(folder):
         feed.put("mine", T0, {"r": {"a": 1, "b": 2}}, uid=1000)
     assert {name: (folder / name).read_text().splitlines() for name in names(folder)} == {
         "m.csv": [f"{START},u,gone,s,f,t", f"{T0}.001500,1500,n1,7,42,0,{2**64 - 1},,-3,0.85,x"],
-        "cpu.csv": [f"{START},instance,a,b", f"{T0}.000000,0,n1,7,,0,cpu,0,",
-                    f"{T0}.000000,0,n1,7,,0,cpu0,1,2"],
+        "cpu.csv": [f"{START},instance,a,b", f"{T0}.000000,0,n1,7,0,0,cpu,0,",
+                    f"{T0}.000000,0,n1,7,0,0,cpu0,1,2"],
         "app.csv": [f"{START},uid,set,instance,metric,value",
                     f"{T0}.000000,0,n1,7,0,0,1000,mine,r,a,1",
                     f"{T0}.000000,0,n1,7,0,0,1000,mine,r,b,2"],

@@ -80,9 +80,8 @@ void line_start(struct line_start *start, const struct series *series,
 	p = add_number(p, sample->tick_ns % NSEC_PER_SEC / NSEC_PER_USEC);
 	p = add_field(p, series->node, KMETRIC_NODE_SIZE);
 	p = add_number(p, series->component_id);
-	*p++ = ',';
-	if (sample->job_id != KMETRIC_JOB_UNKNOWN)
-		p = number_u64(p, sample->job_id);
+	/* Parsers of this layout take the job id for a number. */
+	p = add_number(p, sample->job_id == KMETRIC_JOB_UNKNOWN ? 0 : sample->job_id);
 	start->size = add_number(p, 0) - start->text;
 }
 
