@@ -74,6 +74,19 @@ def test_a_database_that_is_moved_keeps_its_samples_and_hands_on_its_cursors(db)
     assert column(db, "SELECT v FROM s") == [2]
 
 
+def test_deleting_a_database_that_cannot_be_written_starts_a_new_one(db):
+    with Feed(f"sqlite:{db}") as feed:
+        feed.put("s", T0, {"v": 1})
+        feed.commit()
+        run_sql(db, "DROP TABLE _sets")
+        feed.put("s", T0 + 1, {"v": 2}, generation=2)
+        with pytest.raises(StoreError, match="_sets"):
+            feed.commit()
+        db.unlink()
+        feed.put("s", T0 + 1, {"v": 2}, generation=2)
+    assert column(db, "SELECT v FROM s") == [2]
+
+
 @pytest.mark.parametrize("options, kept", [({}, [0, 1, 2, 3]), ({"retention": "7d"}, [2, 3])])
 def test_only_retention_deletes(db, options, kept):
     now = int(time.time())

@@ -200,6 +200,13 @@ bool db_has_moved(const struct db *db)
 	return st.st_dev != db->device || st.st_ino != db->inode;
 }
 
+bool db_is_deleted(const struct db *db)
+{
+	struct stat st;
+
+	return !fstat(db->lock_fd, &st) && !st.st_nlink;
+}
+
 static void lock_turnstile(struct db *db, int command, short type)
 {
 	fcntl(db->lock_fd, command, &(struct flock){ .l_type = type, .l_start = 2, .l_len = 1 });

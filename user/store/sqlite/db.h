@@ -60,6 +60,8 @@ void db_rollback(struct db *db);
 bool db_is_empty(struct db *db);
 /* Whether the file was renamed or deleted since it was opened. */
 bool db_has_moved(const struct db *db);
+/* For a writer: whether the file has no name left. */
+bool db_is_deleted(const struct db *db);
 
 struct db_value {
 	enum {

@@ -178,7 +178,8 @@ static int leave_file(struct sqlite *sqlite, bool has_moved, struct error *error
 	if (!err && has_moved && db_run(db, 0, "PRAGMA wal_checkpoint(TRUNCATE)"))
 		db_check(db, SQLITE_BUSY);
 	err = err ?: db_status(db, error);
-	if (err) {
+	/* Deleting is the cure for a full disk or a damaged file, and nothing is left to save. */
+	if (err && !db_is_deleted(db)) {
 		drop_carried(sqlite);
 		return err;
 	}
