@@ -182,7 +182,7 @@ def test_status_folds_twenty_thousand_producers(lab, fake):
     assert down[0] == "!" and down[1].startswith("node[01000,02000,") and down[2] == "20"
     assert reason[0] == "refused"
     assert up[0].startswith("node[00001-00999,")
-    assert up[1:] == ["19980", "connected", "tcp", "2.5s", "39960"]
+    assert up[1:] == ["19980", "connected", "tcp", "2.5s", "39960", "300ns"]
     assert "node12345:" in lab.run("kmetric", "status", "-v", control=control, check=False).stdout
     assert json.loads(lab.run("kmetric", "status", "--json", control=fake(2).control).stdout)[
         "healthy"]

@@ -89,9 +89,9 @@ static int status(struct control_request *request, struct error *error)
 		json_t *member = control_status_member(name, up ? "connected" : "down", up,
 						       up ? NULL : "refused " AWKWARD);
 
-		json_object_update_new(member,
-				       json_pack("{s:s, s:f, s:i}", "transport", "tcp", "lag_s",
-						 n == 7 ? 2.5 : 0.01, "samples", 2));
+		json_object_update_new(member, json_pack("{s:s, s:f, s:i, s:f}", "transport", "tcp",
+							 "lag_s", n == 7 ? 2.5 : 0.01, "samples", 2,
+							 "cost_s", 3e-7));
 		json_array_append_new(producers, member);
 		free(name);
 	}

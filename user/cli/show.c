@@ -48,7 +48,9 @@ const char *show_seconds(char out[SHOW_SIZE], double seconds)
 {
 	double size = fabs(seconds);
 
-	if (size >= 0.5e-6 && size < 0.9995e-3)
+	if (size > 0 && size < 0.9995e-6)
+		snprintf(out, SHOW_SIZE, "%ldns", lround(seconds * 1e9));
+	else if (size > 0 && size < 0.9995e-3)
 		snprintf(out, SHOW_SIZE, "%ldus", lround(seconds * 1e6));
 	else if (size < 0.9995)
 		snprintf(out, SHOW_SIZE, "%ldms", lround(seconds * 1000));
