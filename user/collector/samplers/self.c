@@ -107,7 +107,7 @@ static void self_stop(struct sampler *sampler)
 const struct sampler_ops self_sampler = {
 	.name = "self",
 	.origin = "/proc/PID of the collector and of the aggregators beside it",
-	.interval_ns = SAMPLER_RELAXED_NS,
+	.interval_ns = 6 * SAMPLER_RELAXED_NS,
 	.state_size = sizeof(struct self),
 	.set = MSET_SPEC(self_metrics, SELF_LABEL_SIZE),
 	.start = self_start,
