@@ -4,11 +4,12 @@
 import os
 import signal
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.daemons import query, wait_for
+from support.daemons import BUILD, query, wait_for
 from support.node import BASIC_FILES, Node, stat_text
 
 SIX = "meminfo,vmstat,cpu,kstat,loadavg,netdev"
@@ -134,6 +135,26 @@ def test_status_names_a_blocked_sampler_before_its_next_tick(lab):
     node = Node(lab, {"proc/pressure/io": None})
     node.start("pressure", config="[sampler pressure]\ninterval = 1d")
     node.reaches("pressure", "blocked", "proc/pressure/io")
+
+
+SLOW_PROBE = """
+#include <unistd.h>
+#include <kmetric_sampler.h>
+static int load(struct sampler *sampler, struct mset *set) { return pause(); }
+static const struct sampler_ops ops = {
+    .name = "slow", .source = KMETRIC_SOURCE_BPF, .start = load, .sample = load };
+SAMPLER_PLUGIN(ops);
+"""
+
+
+def test_a_probe_that_is_loading_is_not_blocked(lab):
+    plugin = lab.path("slow.so")
+    subprocess.run(["cc", "-shared", "-fPIC", "-I", BUILD / "include", "-o", plugin, "-xc", "-"],
+                   input=SLOW_PROBE, text=True, check=True)
+    node = Node(lab, BASIC_FILES).start("slow", config=f"[sampler slow]\nplugin = {plugin}")
+    wait_for(lambda: node.status("slow")["missed"] > 20)
+    assert node.status("slow")["state"] == "starting"
+    assert "does not return" not in node.collector.log()
 
 
 def test_a_sampler_that_was_blocked_comes_back(lab):

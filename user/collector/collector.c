@@ -3,7 +3,6 @@
 
 #include <event2/event.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "collector/source.h"
 #include "collector/bpf/pins.h"
 #include "lib/dialer.h"
+#include "lib/files_limit.h"
 #include "lib/net.h"
 #include "lib/xalloc.h"
 
@@ -85,8 +85,11 @@ static void collector_apply(struct collector *collector)
 	collector_retime(collector);
 	TAILQ_FOREACH(supervisor, &collector->supervisors, link)
 		supervisor->is_listed = false;
-	for (u32 i = 0; i < list->count; i++)
-		collector_adopt(collector, &list->plans[i]);
+	for (struct plan *plan = list->plans; plan < list->plans + list->count; plan++) {
+		if (!plan->asked && module_leaves_off(&collector->publisher.module, plan->name))
+			plan->enabled = false;
+		collector_adopt(collector, plan);
+	}
 	plan_list_free(list);
 	TAILQ_FOREACH(supervisor, &collector->supervisors, link) {
 		if (!supervisor->is_listed) {
@@ -279,18 +282,6 @@ static int collector_open_loop(struct collector *collector, struct error *error)
 	return runner_new(collector->base, collector_loop, collector, &collector->runner, error);
 }
 
-/* Samplers may keep half of the descriptors open. The rest are for connections. */
-static void raise_file_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	if (!setrlimit(RLIMIT_NOFILE, &limit))
-		source_limit_descriptors(MIN(limit.rlim_cur / 2, INT_MAX));
-}
-
 /* Why the module's region is not to be used, or NULL. */
 static const char *module_obstacle(const struct settings *settings)
 {
@@ -366,7 +357,8 @@ static int collector_open(struct collector *collector, struct error *error)
 	int err = collector_check(collector, error);
 
 	collector->root = xasprintf("%s%s", root, root[strlen(root) - 1] == '/' ? "" : "/");
-	raise_file_limit();
+	/* Samplers may keep half of the descriptors open. The rest are for connections. */
+	source_limit_descriptors(MIN(files_limit_raise() / 2, INT_MAX));
 	if (!err && (!settings->region || !settings->control)) {
 		err = instance_claim(&collector->instance, ROLE_COLLECTOR, error);
 		collector->has_instance = !err;

@@ -3,9 +3,14 @@
 
 #include <fcntl.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "lib/parse.h"
+
+#define SAMPLERS_PARAMETER "/sys/module/kmetric/parameters/samplers"
 
 static int module_call(const struct module *module, unsigned long request, void *arg)
 {
@@ -98,6 +103,35 @@ int module_get_sampler(const struct module *module, const char *name, struct kme
 	if (module->fd < 0 || name_copy(out->name, sizeof(out->name), name))
 		return -ENOENT;
 	return module_call(module, KMETRIC_IOC_GET_SAMPLER, out);
+}
+
+bool module_samples(const struct module *module, const char *name)
+{
+	struct kmetric_sampler info;
+
+	return !module_get_sampler(module, name, &info) && info.source == KMETRIC_SOURCE_MODULE;
+}
+
+/* Not whether it is running: an earlier collector may have stopped it. */
+bool module_leaves_off(const struct module *module, const char *name)
+{
+	FILE *file = module_samples(module, name) ? fopen(SAMPLERS_PARAMETER, "re") : NULL;
+	struct string_list chosen = { 0 };
+	bool is_off = false;
+	char text[1024];
+
+	if (!file)
+		return false;
+	/* A parameter that was not given reads "(null)". */
+	if (fscanf(file, "%1023s", text) != 1)
+		text[0] = 0;
+	fclose(file);
+	if (strcmp(text, "(null)") && strcmp(text, "all")) {
+		parse_list(text, &chosen);
+		is_off = !string_list_has(&chosen, name);
+		string_list_free(&chosen);
+	}
+	return is_off;
 }
 
 int module_set_sampler(struct module *module, const char *name, bool running, u64 interval_ns,

@@ -28,6 +28,10 @@ void module_set_job(struct module *module, u64 job_id);
 
 /* For the module's own samplers and the probes that it folds. -ENOENT if there is none. */
 int module_get_sampler(const struct module *module, const char *name, struct kmetric_sampler *out);
+/* Whether this is one of the module's own samplers. */
+bool module_samples(const struct module *module, const char *name);
+/* Whether it is, and the module's "samplers" parameter leaves it out. */
+bool module_leaves_off(const struct module *module, const char *name);
 /* An interval of 0 is the module's own. */
 int module_set_sampler(struct module *module, const char *name, bool running, u64 interval_ns,
 		       u64 offset_ns);

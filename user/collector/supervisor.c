@@ -11,6 +11,8 @@
 
 /* A sampler that was slow must be quick this often before it shares the loop's thread again. */
 #define PROBATION_RUNS 8
+/* BPF objects load one after the other, and the verifier may take seconds over each. */
+#define LOAD_PATIENCE_NS (120 * NSEC_PER_SEC)
 
 static struct module *supervisor_module(const struct supervisor *supervisor)
 {
@@ -123,14 +125,6 @@ static void supervisor_release(struct supervisor *supervisor)
 	supervisor->nr_failures = 0;
 }
 
-static bool module_samples(const struct supervisor *supervisor)
-{
-	struct kmetric_sampler info;
-
-	return !module_get_sampler(supervisor_module(supervisor), supervisor->name, &info) &&
-	       info.source == KMETRIC_SOURCE_MODULE;
-}
-
 static bool supervisor_can_use(const struct supervisor *supervisor, u32 source)
 {
 	const struct plan *plan = &supervisor->plan;
@@ -138,7 +132,8 @@ static bool supervisor_can_use(const struct supervisor *supervisor, u32 source)
 	if (plan->source && plan->source != source)
 		return false;
 	if (source == KMETRIC_SOURCE_MODULE)
-		return !plan->ops && module_samples(supervisor);
+		return !plan->ops &&
+		       module_samples(supervisor_module(supervisor), supervisor->name);
 	/* Probes see this machine, whatever is under --root. */
 	if (source == KMETRIC_SOURCE_BPF && supervisor->collector->settings.root && !plan->source &&
 	    (!plan->asked || plan_ops(plan, KMETRIC_SOURCE_FILE)))
@@ -190,7 +185,8 @@ static void supervisor_choose(struct supervisor *supervisor)
 	free(supervisor->passed_over);
 	supervisor->passed_over = NULL;
 	supervisor_report(supervisor, SAMPLER_OFF, "");
-	if (source != KMETRIC_SOURCE_MODULE && module_samples(supervisor))
+	if (source != KMETRIC_SOURCE_MODULE &&
+	    module_samples(supervisor_module(supervisor), supervisor->name))
 		supervisor_tell_module(supervisor, false);
 	if (source)
 		supervisor_use(supervisor, source);
@@ -400,6 +396,8 @@ void supervisor_check_task(struct supervisor *supervisor)
 		return;
 	if (supervisor->sampler.ops->flags & SAMPLER_SLOW)
 		patience = MAX(patience, supervisor->interval_ns / 2);
+	if (supervisor->task == TASK_START && supervisor->sampler.ops->source == KMETRIC_SOURCE_BPF)
+		patience = MAX(patience, LOAD_PATIENCE_NS);
 	if (clock_mono() - supervisor->task_start_ns < patience)
 		return;
 	sampler_describe_read(&supervisor->sampler, path, sizeof(path));

@@ -285,6 +285,17 @@ def check_a_sites_probe_keeps_counting_across_restarts():
             wait_for(lambda: not list(PINS.iterdir()) and "mine" not in device.live())
 
 
+def check_what_the_modules_parameter_leaves_off_starts_only_if_named():
+    with module("samplers=cpu,loadavg") as device:
+        with collector("loadavg"):
+            wait_for(lambda: "cpu" not in device.live())
+        with collector("default,netdev,-kstat,-sched,-blockio,-oom"):
+            wait_for(lambda: {"cpu", "netdev"} <= set(device.live()))
+            assert [sampler_status(name)["state"] for name in ("meminfo", "vmstat")] == ["off"] * 2
+            sh("kmetric ctl sampler start vmstat")
+            wait_for(lambda: "vmstat" in device.live())
+
+
 def check_without_the_module_the_collector_folds():
     def sets():
         reply = subprocess.run(["kmetric", "ls", "-l", "--json"], capture_output=True).stdout
