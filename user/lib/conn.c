@@ -308,16 +308,23 @@ static void conn_on_event(evutil_socket_t fd, short what, void *context)
 		conn_free(conn);
 }
 
-static void conn_tune(int fd, enum role role)
+/*
+ * Pullers notice a dead peer by its silence. Exporters leave that to the kernel, and are in no
+ * hurry unless it is they who must dial again while the rings still hold what was missed.
+ */
+static void conn_tune(int fd, enum role role, bool is_dialler)
 {
-	/* Pullers notice a dead peer by its silence. Probes are for exporters, and are rare. */
-	int on = 1, idle_s = 300;
+	int on = 1, idle_s = is_dialler ? 10 : 300, probe_s = 2, give_up_ms = 15000;
 
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	if (role != ROLE_EXPORTER)
 		return;
 	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
 	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle_s, sizeof(idle_s));
+	if (!is_dialler)
+		return;
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &probe_s, sizeof(probe_s));
+	setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &give_up_ms, sizeof(give_up_ms));
 }
 
 struct conn *conn_new(const struct conn_config *config, int fd, bool is_dialler,
@@ -336,7 +343,7 @@ struct conn *conn_new(const struct conn_config *config, int fd, bool is_dialler,
 	conn->deadline = xcheck(evtimer_new(config->base, conn_on_event, conn));
 	/* If this fails the peer has gone, as the first read will say. */
 	net_ends(fd, &conn->local, &conn->peer);
-	conn_tune(fd, config->role);
+	conn_tune(fd, config->role, is_dialler);
 	handshake_init(conn->handshake, config->key, config->role, is_dialler);
 	conn_send(conn, (struct frame){ .type = FRAME_HELLO, .size = sizeof(struct wire_hello) },
 		  &conn->handshake->own);
