@@ -62,6 +62,21 @@ static bool feed_is_pulled(const struct feed *feed)
 	return feed->set->chosen && producer_is_pulled(feed->producer);
 }
 
+/* Whether a live producer offers every sample from @need on, and not just the latest ones. */
+static bool set_has_whole_feed(const struct set *set, u64 need)
+{
+	const struct feed *feed;
+
+	LIST_FOREACH(feed, &set->feeds, of_set) {
+		const struct link_ring *ring = feed_find_ring(feed, need, false);
+
+		if (ring && feed_is_pulled(feed) && feed->producer->link &&
+		    !(ring->desc.flags & (KMETRIC_RING_THINNED | KMETRIC_RING_STALE)))
+			return true;
+	}
+	return false;
+}
+
 static void feed_steer(struct feed *feed, u64 need, bool latest)
 {
 	struct link *link = feed->producer->link;
@@ -72,6 +87,10 @@ static void feed_steer(struct feed *feed, u64 need, bool latest)
 		return;
 	if (feed_is_pulled(feed) && !feed->is_stalled)
 		ring = feed_find_ring(feed, need, latest);
+	/* Its samples would move the cursors past those that it has left out. */
+	if (ring && ring->desc.flags & KMETRIC_RING_THINNED && !latest &&
+	    set_has_whole_feed(feed->set, need))
+		ring = NULL;
 	if (feed->active && feed->active != ring)
 		link_want(link, feed->active, 0, interval_ns, false);
 	if (ring && (ring != feed->active || ring->next > MAX(need, ring->desc.first_generation) ||
