@@ -172,6 +172,14 @@ static bool stream_send_samples(struct stream *stream, struct batch *batch, u32 
 	return true;
 }
 
+static void stream_arm(struct stream *stream, u64 now)
+{
+	u64 period = stream->request.period_ns;
+	u64 lag = *stream->lag_ns ? *stream->lag_ns % period : period / 2;
+
+	timer_set(&stream->timer, MAX(stream->due + lag, now) - now);
+}
+
 static bool stream_send_region(struct stream *stream, struct batch *batch, u64 now)
 {
 	struct stream_region *source = stream_region(stream, RING_REGION(stream->pass_position));
@@ -182,9 +190,15 @@ static bool stream_send_region(struct stream *stream, struct batch *batch, u64 n
 		const struct kmetric_mark *mark = region_mark(source->region, index);
 		struct stream_ring *ring = &source->rings[index];
 
-		if (!ring->next || !clock_is_due(ring->due, ring->period_ns, now) ||
-		    env_load(mark->stamp) != ring->stamp)
+		if (!ring->next || env_load(mark->stamp) != ring->stamp)
 			continue;
+		if (!clock_is_due(ring->due, ring->period_ns, now)) {
+			/* These may be the last news, so that nothing else starts another pass. */
+			if (!stream->request.heartbeat && env_load(mark->head) >= ring->next &&
+			    !timer_is_set(&stream->timer))
+				stream_arm(stream, now);
+			continue;
+		}
 		if (!stream_send_samples(stream, batch, stream->pass_position, ring, mark))
 			return false;
 		ring->due = clock_next_tick(now, ring->period_ns, 0);
@@ -234,14 +248,6 @@ void stream_serve(struct stream *stream)
 		else
 			break;
 	}
-}
-
-static void stream_arm(struct stream *stream, u64 now)
-{
-	u64 period = stream->request.period_ns;
-	u64 lag = *stream->lag_ns ? *stream->lag_ns % period : period / 2;
-
-	timer_set(&stream->timer, stream->due + lag - now);
 }
 
 static void stream_tick(struct stream *stream, u64 now)
