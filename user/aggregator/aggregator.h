@@ -47,6 +47,7 @@ struct aggregator {
 	u32 nr_connected[TRANSPORT_RDMA + 1];
 	bool connections_changed;
 	bool has_fallen_back; /* some producer is on TCP, and waits to try RDMA again */
+	u64 avoid_rdma_until; /* monotonic; for those that dial in, whom we cannot know in time */
 
 	struct family *families;   /* hashed by node and name */
 	TAILQ_HEAD(, set) orphans; /* sets with no feed, the oldest first */
@@ -57,7 +58,7 @@ struct aggregator {
 	struct sink *sinks[MAX_STORES]; /* NULL where free */
 
 	u64 bytes_this_turn; /* of samples, in this turn of the event loop */
-	u64 upkeep_ns; /* monotonic: the last upkeep, a clock that costs a sample nothing */
+	u64 upkeep_ns;	     /* monotonic: the last upkeep, a clock that costs a sample nothing */
 	u64 started_ns;
 };
 

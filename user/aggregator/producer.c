@@ -65,6 +65,8 @@ static void producer_hang_up(struct producer *producer)
 		return;
 	producer->nr_torn += link_state(link)->nr_torn;
 	producer->avoid_rdma = link_state(link)->rdma_short_of_memory;
+	if (producer->avoid_rdma)
+		producer->aggregator->avoid_rdma_until = clock_mono() + MIN_RDMA_RETRY_NS;
 	/* First, so that the feeds can tell a lost link from sets that have ended. */
 	producer->link = NULL;
 	link_free(link);
@@ -245,15 +247,19 @@ struct producer *producer_add(struct group *group, const char *address, enum pro
 	return producer;
 }
 
-void producer_accept(void *aggregator, struct conn *conn)
+void producer_accept(void *context, struct conn *conn)
 {
+	struct aggregator *aggregator = context;
+	struct producer *producer;
 	char name[NET_TEXT_SIZE];
 	struct producer *earlier = producer_find(aggregator, net_format(conn_peer(conn), name));
 
 	/* The same address and port again: the earlier connection is dead. */
 	if (earlier && !earlier->dialer)
 		producer_free(earlier);
-	producer_on_connected(producer_new(group_find(aggregator, ""), name, FROM_DIAL_IN), conn);
+	producer = producer_new(group_find(aggregator, ""), name, FROM_DIAL_IN);
+	producer->avoid_rdma = clock_mono() < aggregator->avoid_rdma_until;
+	producer_on_connected(producer, conn);
 }
 
 static void producers_retry_rdma(struct aggregator *aggregator, u64 now)
