@@ -272,7 +272,8 @@ static int link_on_frame(void *context, const struct frame *frame, struct error 
 		return link_on_round(link, frame, error);
 	case FRAME_RING:
 	case FRAME_SCHEMA:
-		if (!link_is_up(link) || RING_REGION(frame->ring) >= NR_REGIONS ||
+		if (!link_is_up(link) || link->config.heartbeat_only ||
+		    RING_REGION(frame->ring) >= NR_REGIONS ||
 		    RING_INDEX(frame->ring) >= KMETRIC_MAX_RINGS ||
 		    link_reads_by_rdma(link, frame->ring))
 			return error_set(error, -EPROTO, "it sent a ring that was not asked for");
