@@ -18,7 +18,8 @@
 
 /*
  * A wake-up costs several times what a sample does. So after a turn that brought only a few, the
- * loop naps, and the rest of that tick's samples gather in their sockets.
+ * loop naps, and the rest of that tick's samples gather in their sockets. But not in the middle of
+ * a long pass: TLS and RDMA bring that a little each turn, however long we wait.
  */
 #define NAP_BELOW_BYTES (64 << 10)
 #define MAX_NAP_NS	(10 * NSEC_PER_MSEC)
@@ -182,7 +183,8 @@ static void daemon_run(struct daemon *daemon)
 			exporter_notify(aggregator->exporter);
 		notified = generation;
 		aggregator->has_private_news = false;
-		if (aggregator->bytes_this_turn && aggregator->bytes_this_turn < NAP_BELOW_BYTES &&
+		if (!puller_expects_more(aggregator->puller) && aggregator->bytes_this_turn &&
+		    aggregator->bytes_this_turn < NAP_BELOW_BYTES &&
 		    HASH_COUNT(aggregator->producers) > 1) {
 			struct timespec nap = timespec_of(
 				MIN(aggregator->settings.top_choice.interval_ns / 16, MAX_NAP_NS));

@@ -23,6 +23,14 @@ void puller_free(struct puller *puller)
 	free(puller);
 }
 
+bool puller_expects_more(struct puller *puller)
+{
+	bool expects_more = puller->expects_more;
+
+	puller->expects_more = false;
+	return expects_more;
+}
+
 static bool link_is_up(const struct link *link)
 {
 	return link->state.transport != TRANSPORT_AUTO;
@@ -289,6 +297,13 @@ static int link_on_frame(void *context, const struct frame *frame, struct error 
 	}
 }
 
+static void link_on_idle(void *context)
+{
+	struct link *link = context;
+
+	link->puller->expects_more |= link->heard_since_round;
+}
+
 static void link_on_closed(void *context, const char *reason)
 {
 	struct link *link = context;
@@ -298,6 +313,7 @@ static void link_on_closed(void *context, const char *reason)
 
 static const struct conn_ops link_conn_ops = {
 	.frame = link_on_frame,
+	.idle = link_on_idle,
 	.closed = link_on_closed,
 };
 

@@ -80,6 +80,8 @@ struct link_state {
 struct puller *puller_new(struct event_base *base);
 /* Whether this machine has RDMA. While it has not, that is looked into again now and then. */
 int puller_open_hub(struct puller *puller, struct error *error);
+/* Whether, since the last call, a link has got part of a pass and waits for the rest. */
+bool puller_expects_more(struct puller *puller);
 /* Frees the schemas that nobody uses. */
 void puller_trim(struct puller *puller);
 void puller_free(struct puller *puller);

@@ -15,6 +15,7 @@ struct puller {
 	struct rdma_hub *hub;
 	struct error why_no_hub;
 	u64 hub_retry; /* monotonic time before which we do not look for devices again */
+	bool expects_more;
 };
 
 TAILQ_HEAD(link_ring_queue, link_ring);

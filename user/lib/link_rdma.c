@@ -328,6 +328,7 @@ static void rdma_post(struct link_rdma *rdma)
 static void rdma_on_done(void *context, const char *data)
 {
 	struct link_rdma *rdma = context;
+	bool has_samples = rdma->phase == SAMPLES;
 	struct error error;
 	int err = 0;
 
@@ -348,6 +349,7 @@ static void rdma_on_done(void *context, const char *data)
 	}
 	rdma->link->last_heard = clock_mono();
 	rdma_plan(rdma);
+	rdma->link->puller->expects_more |= has_samples && rdma->nr_items;
 	rdma_post(rdma);
 }
 
