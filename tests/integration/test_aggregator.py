@@ -3,11 +3,14 @@
 
 import os
 import socket
+import struct
+from pathlib import Path
 
 import pytest
-from support import exactly
+from support import exactly, wire
+from support.apps import Program, Site
 from support.cluster import Cluster, members, wait_for_states
-from support.daemons import query, wait_for
+from support.daemons import DEADLINE, query, wait_for
 from support.proxy import endpoint
 
 
@@ -68,6 +71,57 @@ def test_a_chain_of_three_levels_with_two_paths_to_each_node(lab):
     assert len(lab.ls(region=top.region)) == 2 * cluster.stores.nr_nodes
     cluster.finish(top)
     exactly.check_unbroken(cluster.stores.database, "cpu")
+
+
+def test_a_path_that_keeps_only_the_latest_takes_nothing_from_one_that_keeps_all(lab):
+    cluster = Cluster(lab, 1)
+    whole = cluster.aggregator(listen=True, interval="1s")
+    thinned = cluster.aggregator(listen=True, latest=True, interval="100ms")
+    top = cluster.storing(whole.address)
+    cluster.catch_up()
+    top.ctl("producer", "add", thinned.address)
+    wait_for(lambda: [each["sets"] for each in members(top, "producers")] == [1, 1])
+    cluster.let_pass(50)
+    cluster.finish(top)
+
+    top.start().ctl("producer", "add", thinned.address)
+    whole.stop()
+    goal = cluster.generation() + 2
+    wait_for(lambda: cluster.stores.reached() >= goal, "the thinned path to be used")
+
+
+def test_a_last_private_sample_is_sent_when_due_though_no_heartbeat_was_asked_for(lab):
+    """As under RDMA, for a set that is pulled less often than the others."""
+    site = Site(lab, interval="1h", free_running=True)
+    with (Program(lab) as program,
+          socket.create_connection(endpoint(site.collector.address), DEADLINE) as peer):
+        program.do("publish rare", "set count 4")
+        reader = peer.makefile("rb")
+        peer.sendall(wire.hello(wire.PULLER, 0)
+                     + wire.frame(wire.STREAM, struct.pack("<QII", 20_000_000, 2, 0)))
+        ring, entry = wire.next_frame(reader, wire.RING)
+        head, incarnation, first = struct.unpack_from("<Q16xQ32xQ", entry)
+        wire.next_frame(reader, wire.ROUND)
+        want = struct.pack("<4Q8x", incarnation, first, head + 1, 2_000_000_000)
+        peer.sendall(wire.frame(wire.WANT, want, ring))
+        program.do("unpublish")
+        assert struct.unpack_from("<Q", wire.next_frame(reader, wire.SAMPLE)[1]) == (head + 1,)
+
+
+def test_a_node_that_dials_in_probes_a_silent_connection_well_within_the_span(lab):
+    """Under RDMA it never writes, so nothing else tells it that the other machine has died."""
+    key, door = lab.key(), lab.address()
+    top = lab.aggregator(key=key, accept=door, interval="1h", latest=True)
+    lab.collector(key=key, dial=door, samplers="loadavg")
+    wait_for_states(top, "producers", "connected")
+
+    def seconds_to_probe():
+        for line in Path("/proc/net/tcp").read_text().splitlines():
+            _, _, far, state, _, timer, *_ = line.split()
+            if far.endswith(f":{endpoint(door)[1]:04X}") and state == "01" and timer[:3] == "02:":
+                return [int(timer[3:], 16) / os.sysconf("SC_CLK_TCK")]
+
+    assert wait_for(seconds_to_probe)[0] <= 10
 
 
 def test_a_remote_listing_ends_even_if_it_wants_no_set(lab):

@@ -14,24 +14,8 @@ from support.cluster import Cluster, members, wait_for_states
 from support.costs import cpu_ns
 from support.daemons import query, wait_for
 from support.proxy import Proxy, Server, endpoint
-
-HELLO, PROOF, REFUSAL, STREAM, RING, SAMPLE, RDMA_ASK = 1, 2, 3, 4, 5, 9, 11
-EXPORTER, PULLER = 1, 2
-
-
-def frame(kind, payload=b""):
-    return struct.pack("<IHHII", len(payload), kind, 0, 0, 0) + payload
-
-
-def hello(role, has_key):
-    return frame(HELLO, b"KMETRIP1" + struct.pack("<IBBH", 1, role, has_key, 0) + bytes(32))
-
-
-def frames(data):
-    while data:
-        size, kind = struct.unpack_from("<IH", data)
-        yield kind, data[:16 + size]
-        data = data[16 + size:]
+from support.wire import (EXPORTER, HELLO, PROOF, PULLER, RDMA_ASK, REFUSAL, RING, STREAM, frame,
+                          frames, hello)
 
 
 def converse(address, words):
@@ -108,6 +92,15 @@ def test_nodes_that_are_mute_or_send_rubbish_delay_no_other(lab):
                  and "damaged" in reasons()[bad_rings.address])
         cluster.finish(aggregator)
     assert len(aggregator.log().splitlines()) < 40
+
+
+def test_a_standby_refuses_sets_from_the_primary_that_it_only_watches(lab):
+    cluster = Cluster(lab, 1)
+    heartbeat, everything = (struct.pack("<QII", 250_000_000, regions, 1) for regions in (0, 3))
+    with Proxy(f"127.0.0.1:{cluster.nodes.port}") as proxy:
+        proxy.alter_requests = lambda data: data.replace(heartbeat, everything)
+        standby = cluster.aggregator(standby_for=proxy.address)
+        wait_for(lambda: "not asked for" in (members(standby, "standby")[0]["reason"] or ""))
 
 
 def test_a_peer_without_the_key_learns_nothing(lab):

@@ -48,6 +48,7 @@ class Proxy(Server):
     def __init__(self, target, alter=lambda data: data):
         super().__init__(self._relay)
         self.target, self.alter = target, alter
+        self.alter_requests = bytes
         self.passing = threading.Event()
         self.passing.set()
         self.seen = bytearray()
@@ -75,5 +76,6 @@ class Proxy(Server):
         with near, socket.create_connection(endpoint(self.target)) as far:
             for each in near, far:
                 each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            threading.Thread(target=self._pump, args=[near, far, bytes], daemon=True).start()
+            threading.Thread(target=self._pump, args=[near, far, self.alter_requests],
+                             daemon=True).start()
             self._pump(far, near, self.alter)
