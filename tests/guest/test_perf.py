@@ -7,11 +7,12 @@ from support import guest
 def test_counting_goes_on_after_cpu_hotplug():
     guest.run(guest.shell(r"""
         printf '[sampler perf]\nevents = cpu-clock, context-switches\n' >/run/perf.conf
-        kmetric-collector -c /run/perf.conf --samplers perf --interval 50ms &
+        kmetric-collector -c /run/perf.conf --samplers perf --interval 200ms &
         collector=$!
         clock() {
-            kmetric ls -l --json perf 2>/dev/null |
-                jq -e '.[0].rows[] | select(.instance == "cpu1") | .metrics.cpu_clock'
+            local pattern='"cpu1"[^}]*"cpu_clock": *([0-9]+)'
+
+            [[ $(kmetric ls -l --json perf 2>&1) =~ $pattern ]] && echo "${BASH_REMATCH[1]}"
         }
         counts_on() {
             wait_for 'before=$(clock)'
@@ -21,7 +22,7 @@ def test_counting_goes_on_after_cpu_hotplug():
         counts_on
 
         echo 0 >$online
-        wait_for 'kmetric ls -l --json perf | jq -e ".[0].rows | length == 1" >/dev/null'
+        wait_for 'rows=$(kmetric ls -l --json perf) && [[ $rows == *cpu0* && $rows != *cpu1* ]]'
         echo 1 >$online
         last=$now
         counts_on

@@ -76,7 +76,7 @@ static void input_fill(struct input *input)
 	bool is_start = !input->text.data;
 	int count, code;
 
-	if (input->taken)
+	if (!is_start)
 		memmove(input->text.data, input->text.data + input->taken,
 			input->text.size - input->taken);
 	input->text.size -= input->taken;

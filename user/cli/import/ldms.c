@@ -145,7 +145,7 @@ static int ldms_take_header(struct ldms *ldms, struct error *error)
 	struct input *input = &ldms->import->input;
 	int err;
 
-	if (ldms->header.size == input->cells.size &&
+	if (ldms->header.data && ldms->header.size == input->cells.size &&
 	    !memcmp(ldms->header.data, input->cells.data, input->cells.size))
 		return 0;
 	ldms->header.size = 0;
