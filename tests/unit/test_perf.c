@@ -31,13 +31,12 @@ static void test_each_interval_is_scaled_by_its_own_share(void **state)
 		{ { 1, 500, 275, { 70 } }, false, MISSING },
 	};
 	struct perf perf = { .nr_choices = 1 };
-	struct counter counter = { .nr_members = 1 };
-	struct cpu cpu = { .counters = &counter };
+	struct cpu cpu = { .counters = xzalloc(sizeof(struct counter)) };
 	int ends[2];
 
 	(void)state;
 	assert_int_equal(pipe(ends), 0);
-	counter.fd = ends[0];
+	*cpu.counters = (struct counter){ .fd = ends[0], .nr_members = 1 };
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
 		assert_true(write(ends[1], &steps[i].reading, sizeof(struct reading)) > 0);
 		published = MISSING;
@@ -46,6 +45,7 @@ static void test_each_interval_is_scaled_by_its_own_share(void **state)
 	}
 	close(ends[0]);
 	close(ends[1]);
+	free(cpu.counters);
 }
 
 int main(void)

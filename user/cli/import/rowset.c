@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "cli/import/rowset.h"
 
+#include <assert.h>
 #include <uthash.h>
 
 #include "cli/import/value.h"
@@ -136,6 +137,7 @@ int rowset_new(struct import *import, struct place *places, u32 first, u32 count
 static void held_free(struct rowset *rowset, struct held *held)
 {
 	HASH_DEL(rowset->held, held);
+	assert(rowset->held != held);
 	rowset->held_size -= held->sample.size;
 	buffer_free(&held->sample);
 	free(held);
@@ -263,6 +265,7 @@ static int rowset_store_oldest(struct rowset *rowset, struct error *error)
 	struct kmetric_sample *sample = (void *)rowset->held->sample.data;
 	int nr_new = 0;
 
+	assert(rowset->schema);
 	rowset->import->nr_read += sample->nr_rows;
 	if (sample->nr_rows > 1)
 		sample_drop_repeats(&rowset->schema->shape, sample);

@@ -194,7 +194,7 @@ static bool group_read(struct sampler *sampler, struct cpu *cpu, u32 first, stru
 {
 	const struct perf *perf = sampler_state(sampler);
 	struct counter *leader = &cpu->counters[first];
-	struct reading reading;
+	struct reading reading = { 0 };
 	u64 enabled, running;
 
 	if (read(leader->fd, &reading, sizeof(reading)) <= 0 ||
