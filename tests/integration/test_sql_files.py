@@ -74,7 +74,9 @@ def test_a_database_that_is_moved_keeps_its_samples_and_hands_on_its_cursors(db)
     assert column(db, "SELECT v FROM s") == [2]
 
 
-def test_deleting_a_database_that_cannot_be_written_starts_a_new_one(db):
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_taking_a_damaged_database_away_starts_a_new_one(db, is_kept):
+    old = db.with_name("old.db")
     with Feed(f"sqlite:{db}") as feed:
         feed.put("s", T0, {"v": 1})
         feed.commit()
@@ -82,9 +84,12 @@ def test_deleting_a_database_that_cannot_be_written_starts_a_new_one(db):
         feed.put("s", T0 + 1, {"v": 2}, generation=2)
         with pytest.raises(StoreError, match="_sets"):
             feed.commit()
-        db.unlink()
+        db.rename(old)
+        if not is_kept:
+            old.unlink()
         feed.put("s", T0 + 1, {"v": 2}, generation=2)
     assert column(db, "SELECT v FROM s") == [2]
+    assert not is_kept or column(old, "SELECT v FROM s") == [1]
 
 
 @pytest.mark.parametrize("options, kept", [({}, [0, 1, 2, 3]), ({"retention": "7d"}, [2, 3])])

@@ -174,11 +174,15 @@ static int leave_file(struct sqlite *sqlite, bool has_moved, struct error *error
 	struct db *db = sqlite->ingest.db;
 	int err = tidy(sqlite, carry, sqlite, error);
 
-	/* The log still has the old name, where the file will never find it. */
-	if (!err && has_moved && db_run(db, 0, "PRAGMA wal_checkpoint(TRUNCATE)"))
-		db_check(db, SQLITE_BUSY);
-	err = err ?: db_status(db, error);
-	/* Deleting is the cure for a full disk or a damaged file, and nothing is left to save. */
+	/*
+	 * The log still has the old name, where the file will never find it. Nothing else must
+	 * succeed: people move a file away because it is damaged, and delete one to make room.
+	 */
+	if (has_moved) {
+		db_check(db, sqlite3_wal_checkpoint_v2(db->sql, NULL, SQLITE_CHECKPOINT_TRUNCATE,
+						       NULL, NULL));
+		err = db_status(db, error);
+	}
 	if (err && !db_is_deleted(db)) {
 		drop_carried(sqlite);
 		return err;
