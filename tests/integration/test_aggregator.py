@@ -266,3 +266,16 @@ def test_a_port_or_a_store_that_is_taken_is_refused(lab):
         result = lab.run("kmetric-aggregator", check=False, producers=nodes.address, **options)
         assert result.returncode > 0 and cause in result.stderr
     socket.create_connection(endpoint(first.address)).close()
+
+
+@pytest.mark.parametrize("scheme", ["", "tls://"])
+def test_a_stopping_collector_sends_what_has_not_been_pulled_yet(lab, scheme):
+    key, database = lab.key(), lab.path("a.db")
+    node = lab.collector(key=key, listen=scheme + lab.address(), samplers="loadavg",
+                         interval="100ms", history=3000)
+    wait_for(lambda: [each for each in lab.ls(region=node.region) if each["generation"]])
+    lab.aggregator(key=key, producers=node.address, interval="1h", store=f"sqlite:{database}")
+    (stored,), *_ = wait_for(lambda: query(database, "SELECT generation FROM loadavg ORDER BY 1 DESC"))
+    wait_for(lambda: lab.ls(region=node.region)[0]["generation"] >= stored + 5)
+    node.stop()
+    wait_for(lambda: query(database, "SELECT 1 FROM loadavg WHERE generation = ?", stored + 5))

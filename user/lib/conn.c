@@ -101,7 +101,7 @@ static size_t conn_transmit(struct conn *conn, const struct iovec *iov, int coun
 	return SIZE_MAX;
 }
 
-static void conn_flush(struct conn *conn)
+void conn_flush(struct conn *conn)
 {
 	struct iovec iov;
 	size_t sent;

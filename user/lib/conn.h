@@ -50,6 +50,8 @@ const union net_address *conn_peer(const struct conn *conn);
 void conn_send(struct conn *conn, struct frame frame, const void *payload);
 /* Sends whole frames from where they lie. What the socket does not take is copied and queued. */
 void conn_writev(struct conn *conn, const struct iovec *iov, int count);
+/* Sends what is queued now, as far as the socket takes it. */
+void conn_flush(struct conn *conn);
 /* Whether anything is queued. ops->idle follows when it has gone. */
 bool conn_has_backlog(const struct conn *conn);
 

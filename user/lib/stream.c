@@ -296,7 +296,11 @@ static void stream_make_all_due(struct stream *stream)
 void stream_flush(struct stream *stream)
 {
 	stream_make_all_due(stream);
-	stream_serve(stream);
+	/* A pass stops at whatever is queued, such as a changed ring, and no loop may follow. */
+	do {
+		stream_serve(stream);
+		conn_flush(stream->conn);
+	} while ((stream->pass_asked || stream->in_pass) && !conn_has_backlog(stream->conn));
 }
 
 static void stream_on_want(struct stream *stream, const struct frame *frame,

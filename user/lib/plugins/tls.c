@@ -137,8 +137,23 @@ static void on_event(struct bufferevent *side, short what, void *arg)
 	on_written(relay->plain, relay);
 }
 
+/* Passes on the connection's last words, as far as the socket takes them at once. */
+static void relay_flush(struct tls_relay *relay)
+{
+	SSL *ssl = bufferevent_openssl_get_ssl(relay->secure);
+	char data[SSL3_RT_MAX_PLAIN_LENGTH];
+	ssize_t size;
+
+	while ((size = read(bufferevent_getfd(relay->plain), data, sizeof(data))) > 0 &&
+	       SSL_write(ssl, data, size) == size)
+		;
+	ERR_clear_error();
+}
+
 static void relay_close(struct tls_relay *relay)
 {
+	if (relay->is_established && !relay->has_ended && !pending(relay->secure))
+		relay_flush(relay);
 	if (relay->secure)
 		bufferevent_free(relay->secure);
 	if (relay->plain)
