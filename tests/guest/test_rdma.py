@@ -55,7 +55,7 @@ def test_every_generation_is_stored_once_across_two_guests_and_a_reboot(lab, tmp
 def test_the_fault_tests_hold_over_rdma():
     """Python is slow in a guest, so the faults of stores, which any transport sees alike, wait for
     the soak."""
-    chosen = "test_" if SOAK else "killed or frozen_aggregator or longer_than"
+    chosen = "test_" if SOAK else "killed or frozen_aggregator or longer_than or once_more"
     guest.run(guest.shell(f"""
         export KMETRIC_TEST_RDMA_HOST=$VM_ADDRESS KMETRIC_SOAK={"1" if SOAK else ""}
         /usr/bin/python3 -B -m pytest -c tests/pytest.ini -p no:xdist --assert plain -x \\

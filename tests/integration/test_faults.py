@@ -39,6 +39,18 @@ def test_an_outage_within_the_ring(lab):
     cluster.finish(aggregator.start())
 
 
+def test_a_stopping_aggregator_pulls_once_more(lab):
+    cluster = Cluster(lab, 1)
+    cluster.let_pass(1)
+    aggregator = cluster.storing(interval="1h")
+    wait_for(cluster.stores.reached)
+    cluster.let_pass(3)
+    goal = cluster.generation()
+    aggregator.stop()
+    assert cluster.stores.reached() >= goal
+    cluster.stores.check()
+
+
 def test_a_frozen_aggregator_at_either_level(lab):
     cluster = Cluster(lab)
     lower = cluster.aggregator(listen=True)

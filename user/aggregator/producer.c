@@ -305,7 +305,7 @@ void producers_upkeep(struct aggregator *aggregator)
 void producers_poll(struct aggregator *aggregator)
 {
 	for (struct producer *each = aggregator->producers; each; each = each->hh.next) {
-		each->owes_answer = each->transport == TRANSPORT_TCP && producer_is_pulled(each);
+		each->owes_answer = each->transport && producer_is_pulled(each);
 		if (each->owes_answer)
 			link_poll(each->link, aggregator->settings.top_choice.interval_ns);
 	}

@@ -53,7 +53,7 @@ void producer_accept(void *aggregator, struct conn *conn);
 /* Forgets producers that dialled in once and have long been gone, and sums up in the log. */
 void producers_upkeep(struct aggregator *aggregator);
 
-/* Asks the producers on TCP for all that they have now, and says whether each has answered. */
+/* Asks the producers for all that they have now, and says whether each has answered. */
 void producers_poll(struct aggregator *aggregator);
 bool producers_have_answered(const struct aggregator *aggregator);
 

@@ -63,7 +63,7 @@ static void link_request(struct link *link, u64 period_ns)
 	conn_send(link->conn, (struct frame){ sizeof(request), FRAME_STREAM, 0, 0, ++link->serial },
 		  &request);
 	if (link->rdma)
-		link_rdma_kick(link->rdma);
+		link_rdma_poll(link->rdma);
 	/* Silence is counted afresh, by the new period. */
 	link->last_heard = clock_mono();
 	timer_set(&link->watchdog, link_timeout(link));
@@ -92,11 +92,12 @@ void link_want(struct link *link, struct link_ring *ring, u64 from, u64 interval
 	ring->scanned = 0;
 	if (from && ring->period_ns < link->period_ns)
 		link_request(link, ring->period_ns);
-	ring->serial = ++link->serial;
 	if (link_reads_by_rdma(link, ring->id)) {
+		ring->serial++;
 		link_rdma_kick(link->rdma);
 		return;
 	}
+	ring->serial = ++link->serial;
 	want = (struct wire_want){
 		.incarnation = ring->desc.incarnation,
 		.first_generation = ring->desc.first_generation,
@@ -201,12 +202,13 @@ static int link_on_ring(struct link *link, const struct frame *frame, struct err
 	return 0;
 }
 
-static void link_report_if_answered(struct link *link)
+void link_report_if_answered(struct link *link)
 {
 	for (u32 region = 0; region < NR_REGIONS; region++)
 		if (link->directories[region].changed)
 			return;
-	if (link->ops->answered && link->serial_answered == link->serial)
+	if (link->ops->answered && link->serial_answered == link->serial &&
+	    (!link->rdma || link_rdma_is_idle(link->rdma)))
 		link->ops->answered(link->context);
 }
 

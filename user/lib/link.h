@@ -55,7 +55,7 @@ struct link_ops {
 	void (*synced)(void *context);
 	/* In the order of generations. One that was passed over is not to be had here. */
 	void (*sample)(void *context, struct link_ring *ring, const struct kmetric_sample *sample);
-	/* Optional: over TCP, all that was asked for has been answered. Also each heartbeat. */
+	/* Optional: all that was asked for has been answered. Also each heartbeat. */
 	void (*answered)(void *context);
 	void (*down)(void *context, const char *reason);
 };

@@ -63,6 +63,7 @@ static inline struct link_ring *link_find_ring(const struct link *link, u32 id)
 void link_deliver(struct link *link, struct link_ring *ring, const struct kmetric_sample *sample);
 void link_ask_schema(struct link *link, u32 id);
 void link_retime(struct link *link);
+void link_report_if_answered(struct link *link);
 void link_rdma_proven(struct link *link);
 /* Frees link->rdma, and perhaps the link. */
 void link_rdma_failed(struct link *link, int code, const char *reason);
@@ -83,6 +84,10 @@ int link_rdma_on_frame(struct link_rdma *rdma, const struct frame *frame, struct
 void link_rdma_ask_schema(struct link_rdma *rdma, u32 id);
 /* Starts a round soon. */
 void link_rdma_kick(struct link_rdma *rdma);
+/* The same, and makes every ring due. */
+void link_rdma_poll(struct link_rdma *rdma);
+/* Whether no round is under way, or has been asked for. */
+bool link_rdma_is_idle(const struct link_rdma *rdma);
 void link_rdma_free(struct link_rdma *rdma);
 
 #endif

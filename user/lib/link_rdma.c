@@ -266,6 +266,7 @@ static void rdma_end_round(struct link_rdma *rdma)
 
 	rdma->phase = IDLE;
 	timer_set(&rdma->timer, rdma->kicked || next < now ? 0 : MIN(next - now, period));
+	link_report_if_answered(rdma->link);
 }
 
 /*
@@ -375,6 +376,22 @@ void link_rdma_kick(struct link_rdma *rdma)
 	rdma->kicked = true;
 	if (rdma->phase == IDLE)
 		timer_set(&rdma->timer, 0);
+}
+
+void link_rdma_poll(struct link_rdma *rdma)
+{
+	for (u32 i = 0; i < rdma->nr_marks; i++) {
+		struct link_ring *ring = rdma_ring(rdma, i);
+
+		if (ring)
+			ring->due = 0;
+	}
+	link_rdma_kick(rdma);
+}
+
+bool link_rdma_is_idle(const struct link_rdma *rdma)
+{
+	return rdma->phase == IDLE && !rdma->kicked;
 }
 
 void link_rdma_ask_schema(struct link_rdma *rdma, u32 id)
