@@ -9,6 +9,17 @@
 /* What has not come by then is not coming: the producer has gone, or held less than we thought. */
 #define PROMISE_NS (250 * NSEC_PER_MSEC)
 
+static struct track *track_new(struct sink *sink, struct family *family, u64 incarnation)
+{
+	struct track *track = xzalloc(sizeof(*track));
+
+	track->sink = sink;
+	track->incarnation = incarnation;
+	track->unclaimed_ns = clock_mono();
+	LIST_INSERT_HEAD(&family->tracks, track, sibling);
+	return track;
+}
+
 static struct track *track_get(struct sink *sink, struct family *family, u64 incarnation)
 {
 	struct track *track;
@@ -16,12 +27,7 @@ static struct track *track_get(struct sink *sink, struct family *family, u64 inc
 	LIST_FOREACH(track, &family->tracks, sibling)
 		if (track->sink == sink && track->incarnation == incarnation)
 			return track;
-	track = xzalloc(sizeof(*track));
-	track->sink = sink;
-	track->incarnation = incarnation;
-	track->unclaimed_ns = clock_mono();
-	LIST_INSERT_HEAD(&family->tracks, track, sibling);
-	return track;
+	return track_new(sink, family, incarnation);
 }
 
 static void track_free(struct track *track)
@@ -229,7 +235,8 @@ static void sink_on_cursor(const struct store_cursor *cursor, void *context)
 {
 	struct sink *sink = context;
 	struct family *family = family_get(sink->aggregator, cursor->node, cursor->set);
-	struct track *track = track_get(sink, family, cursor->incarnation);
+	/* No search: each comes once, and an application's family has one for every process. */
+	struct track *track = track_new(sink, family, cursor->incarnation);
 
 	track->is_app = set_name_is_app(cursor->set);
 	track->generation = cursor->generation;
