@@ -165,6 +165,14 @@ static int daemon_start(struct daemon *daemon, struct error *error)
 	return err;
 }
 
+static bool should_nap(struct aggregator *aggregator)
+{
+	if (puller_expects_more(aggregator->puller) || !aggregator->bytes_this_turn ||
+	    aggregator->bytes_this_turn >= NAP_BELOW_BYTES || HASH_COUNT(aggregator->producers) < 2)
+		return false;
+	return !aggregator->exporter || !exporter_is_encrypting(aggregator->exporter);
+}
+
 static void daemon_run(struct daemon *daemon)
 {
 	struct aggregator *aggregator = &daemon->aggregator;
@@ -183,9 +191,7 @@ static void daemon_run(struct daemon *daemon)
 			exporter_notify(aggregator->exporter);
 		notified = generation;
 		aggregator->has_private_news = false;
-		if (!puller_expects_more(aggregator->puller) && aggregator->bytes_this_turn &&
-		    aggregator->bytes_this_turn < NAP_BELOW_BYTES &&
-		    HASH_COUNT(aggregator->producers) > 1) {
+		if (should_nap(aggregator)) {
 			struct timespec nap = timespec_of(
 				MIN(aggregator->settings.top_choice.interval_ns / 16, MAX_NAP_NS));
 

@@ -211,6 +211,16 @@ void exporter_set_lag(struct exporter *exporter, u64 lag_ns)
 	exporter->config.lag_ns = lag_ns;
 }
 
+bool exporter_is_encrypting(const struct exporter *exporter)
+{
+	const struct session *session;
+
+	LIST_FOREACH(session, &exporter->sessions, node)
+		if (conn_has_tls(session->stream.conn) && conn_has_backlog(session->stream.conn))
+			return true;
+	return false;
+}
+
 struct exporter_stats exporter_stats(const struct exporter *exporter)
 {
 	struct exporter_stats stats = { 0 };

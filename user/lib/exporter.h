@@ -54,6 +54,9 @@ int exporter_dial(struct exporter *exporter, const char *address, struct error *
 void exporter_notify(struct exporter *exporter);
 void exporter_set_lag(struct exporter *exporter, u64 lag_ns);
 
+/* Whether samples wait for TLS, which sends only a little in each turn of the loop. */
+bool exporter_is_encrypting(const struct exporter *exporter);
+
 struct exporter_stats {
 	u32 nr_tcp;
 	u32 nr_rdma;
