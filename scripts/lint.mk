@@ -43,7 +43,7 @@ lint-sparse:
 	@for kernel in $(LINT_KERNELS); do scripts/kmod-build --check $$kernel >/dev/null || exit; done
 
 lint-tidy: $(patsubst %,$(B)/tidy/%.ok,$(TIDY_SRCS) $(wildcard Documentation/examples/*.c))
-$(B)/tidy/Documentation/%: ALL_CPPFLAGS += -Iuser/lib
+$(B)/tidy/Documentation/%: ALL_CPPFLAGS += -Iuser/lib -Iuser/store -Iinclude/uapi
 
 $(B)/tidy/%.ok: % .clang-tidy $(lint_headers) | $(GENERATED)
 	@mkdir -p $(@D)

@@ -18,9 +18,9 @@ int main(void)
 	kmetric_place_u64(solver, NULL, "steps", &steps);
 	kmetric_place_double(solver, NULL, "residual", &residual);
 
-	for (double error = 1; error > 1e-6; error /= 2) {
+	for (int step = 0; step < 20; step++) {
 		*steps += 1;
-		*residual = error;
+		*residual = 1.0 / (1 << step);
 	}
 	return 0;
 }

@@ -29,7 +29,8 @@ def test_no_sample_is_missed_or_repeated_at_the_samplers_own_interval(lab, inter
         stored, = exactly.check_unbroken(database, name).values()
         assert stored[0] == 1
     header, rows = exactly.csv_rows(folder / "meminfo.csv")
-    assert [(float(row[0]), row[2], int(row[3]), int(row[header.index("MemFree")])) for row in rows] \
+    free = header.index("MemFree")
+    assert [(float(row[0]), row[2], int(row[3]), int(row[free])) for row in rows] \
         == query(database, "SELECT time, node, component_id, MemFree FROM meminfo ORDER BY 1")
     assert rows[0][2:4] == ["n7", "7"]
 
@@ -45,7 +46,7 @@ def test_a_slow_interval_still_pulls_within_the_rings_span(lab):
 def test_with_no_options_it_stores_this_machines_collector(lab):
     lab.collector(listen=None, region=None, control=None, name="here")
     lab.aggregator(region=None, control=None)
-    assert wait_for(lambda: query(lab.path("kmetric.db"), "SELECT node FROM meminfo"))[0] == ("here",)
+    wait_for(lambda: query(lab.path("kmetric.db"), "SELECT 1 FROM meminfo WHERE node = 'here'"))
     assert "healthy" in lab.run("kmetric", "status", check=False).stdout
 
 
@@ -166,6 +167,22 @@ def test_sets_are_chosen_by_pattern_each_at_its_own_interval(lab):
     assert query(database, "SELECT * FROM gaps") == []
 
 
+def test_a_mirror_that_stops_thinning_shows_later_losses(lab):
+    cluster = Cluster(lab, 1, history=8, interval="50ms")
+    config, database = lab.path("a.conf"), cluster.stores.database
+    config.write_text("latest = yes\n")
+    lower = lab.aggregator("-c", config, producers=cluster.nodes.address, listen=True,
+                           interval="200ms")
+    upper = cluster.storing(lower.address)
+    wait_for(cluster.stores.reached)
+    config.write_text("latest = no\n")
+    lower.ctl("reload")
+    cluster.catch_up()
+    with upper.frozen(), lower.frozen():
+        cluster.let_pass(30)
+    wait_for(lambda: query(database, "SELECT 1 FROM gaps WHERE nr_lost >= 15"))
+
+
 def test_a_set_that_changes_shape_loses_nothing_at_any_level(lab):
     database, proc = lab.path("a.db"), lab.path("root/proc")
     proc.mkdir(parents=True)
@@ -275,7 +292,8 @@ def test_a_stopping_collector_sends_what_has_not_been_pulled_yet(lab, scheme):
                          interval="100ms", history=3000)
     wait_for(lambda: [each for each in lab.ls(region=node.region) if each["generation"]])
     lab.aggregator(key=key, producers=node.address, interval="1h", store=f"sqlite:{database}")
-    (stored,), *_ = wait_for(lambda: query(database, "SELECT generation FROM loadavg ORDER BY 1 DESC"))
+    (stored,), *_ = wait_for(
+        lambda: query(database, "SELECT generation FROM loadavg ORDER BY 1 DESC"))
     wait_for(lambda: lab.ls(region=node.region)[0]["generation"] >= stored + 5)
     node.stop()
     wait_for(lambda: query(database, "SELECT 1 FROM loadavg WHERE generation = ?", stored + 5))

@@ -51,7 +51,8 @@ def test_a_reload_applies_a_good_config_and_refuses_a_bad_one(lab):
     cluster = Cluster(lab)
     config = lab.path("a.conf")
     sqlite, csv = cluster.stores.specs
-    config.write_text(f"interval = 1h\nproducers = 127.0.0.1:{cluster.nodes.port}\nstore = {sqlite}\n")
+    config.write_text(f"interval = 1h\nproducers = 127.0.0.1:{cluster.nodes.port}\n"
+                      f"store = {sqlite}\n")
     aggregator = lab.aggregator("-c", config)
 
     good = (f"interval = 20ms\nstore = {sqlite}\n[store text]\nstore = {csv}\n"

@@ -190,5 +190,6 @@ def test_a_restart_is_dated_truly_when_it_is_caught_up_on_through_a_mirror(lab):
 
     assert len(exactly.check_unbroken(database, "sim")) == 2
     exactly.check_sim_values(database, cluster.stores.nr_metrics)
-    old, new = query(database, "SELECT min(time), max(time) FROM sim GROUP BY incarnation ORDER BY 1")
+    old, new = query(database, "SELECT min(time), max(time) FROM sim GROUP BY incarnation"
+                               " ORDER BY 1")
     assert (reason, start, end, nr_lost) == ("restart", old[1], new[0], 0)

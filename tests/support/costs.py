@@ -11,8 +11,8 @@ def _family(pid):
 
 
 def cpu_ns(daemon):
-    return sum(int(path.read_text().split()[0])
-               for pid in _family(daemon.pid) for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    return sum(int(path.read_text().split()[0]) for pid in _family(daemon.pid)
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
 
 
 def memory_kb(daemon):
@@ -22,4 +22,4 @@ def memory_kb(daemon):
 
 
 def report(name, value, unit):
-    print(f"{name}\t{value:.3g}\t{unit}" if value < 100 else f"{name}\t{value:.0f}\t{unit}", flush=True)
+    print(name, f"{value:.3g}" if value < 100 else f"{value:.0f}", unit, sep="\t", flush=True)

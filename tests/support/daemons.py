@@ -34,7 +34,7 @@ HOST = RDMA_HOST or "127.0.0.1"
 # Long, because the machine may be busy. A test that passes never waits this long.
 DEADLINE = int(os.environ.get("KMETRIC_TEST_DEADLINE", 90))
 
-# Below the ephemeral range, so that no outgoing connection takes a port that a daemon comes back to.
+# Below the ephemeral range, so that no outgoing connection takes a stopped daemon's port.
 FIRST_PORT, LAST_PORT, PORT_BLOCK = 12000, 32000, 50
 
 
@@ -78,7 +78,8 @@ class Daemon:
     """A program that can be stopped and started again with the same command."""
 
     def __init__(self, lab, argv, ready, address=None, control=None, **popen):
-        self.lab, self.argv, self.ready, self.popen = lab, [str(word) for word in argv], ready, popen
+        self.lab, self.ready, self.popen = lab, ready, popen
+        self.argv = [str(word) for word in argv]
         self.address, self.control = address, control
         self.log_path = lab.path(f"{len(lab.daemons)}-{Path(argv[0]).name}.log")
         self.process = None

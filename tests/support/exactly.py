@@ -34,7 +34,8 @@ def check_unbroken(database, name):
     series = generations(database, name)
     for (node, incarnation), stored in series.items():
         gaps = query(database, "SELECT first_generation, nr_lost FROM gaps"
-                     " WHERE node = ? AND set_name = ? AND incarnation = ?", node, name, incarnation)
+                     " WHERE node = ? AND set_name = ? AND incarnation = ?",
+                     node, name, incarnation)
         lost = [generation for first, count in gaps for generation in range(first, first + count)]
         both = sorted(stored + lost)
         assert both == list(range(both[0], both[-1] + 1)), f"{name} of {node}: lost {gaps}"
@@ -43,7 +44,8 @@ def check_unbroken(database, name):
 
 def check_sim_values(database, nr_metrics):
     columns = ", ".join(f"m{metric:03}" for metric in range(nr_metrics))
-    for node, generation, *values in query(database, f"SELECT node, generation, {columns} FROM sim"):
+    rows = query(database, f"SELECT node, generation, {columns} FROM sim")
+    for node, generation, *values in rows:
         assert values == _values(node, generation, nr_metrics), f"{node} at {generation}"
 
 

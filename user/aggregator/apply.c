@@ -5,6 +5,7 @@
 #include "aggregator/sink.h"
 #include "lib/files_limit.h"
 #include "lib/log.h"
+#include "lib/rdma/pull.h"
 
 /* Besides one for each producer: stores, listeners, strangers and lookups. */
 #define SPARE_FILES 200
@@ -90,7 +91,8 @@ static void apply_producers(struct aggregator *aggregator)
 
 static void apply_files_limit(const struct aggregator *aggregator)
 {
-	u64 need = HASH_COUNT(aggregator->producers) + SPARE_FILES;
+	u64 nr_producers = HASH_COUNT(aggregator->producers);
+	u64 need = nr_producers + nr_producers / RDMA_GROUP_SIZE + SPARE_FILES;
 	u64 limit = files_limit_raise();
 
 	if (limit < need)

@@ -269,9 +269,12 @@ static void set_mirror_sample(struct set *set, const struct link_ring *ring,
 	int err = mirror_put(&aggregator->mirror, &set->mirror, &ring->desc, ring->schema, sample,
 			     set_mirror_flags(set));
 
+	if (!err && aggregator->mirror.keeps_span &&
+	    set->mirror.ring.nr_slots < ring->desc.nr_slots)
+		err = -ENOSPC;
 	if (err)
 		log_warn_limited(
-			"the mirror has no room for %s of %s (%s): see --region and --region-size",
+			"the mirror has no room for the span of %s of %s (%s): see --region and --region-size",
 			ring->desc.name, ring->desc.node, strerror(-err));
 	aggregator->mirror_is_full |= err;
 	aggregator->has_private_news |= ring->desc.flags & KMETRIC_RING_PRIVATE;

@@ -3,6 +3,8 @@
  * Follows a region with one-sided READs, unseen by its exporter. A round reads the header and the
  * marks, then any descriptors and schemas that are new, then the samples that are wanted.
  */
+#include <assert.h>
+
 #include "lib/link_private.h"
 #include "lib/rdma/pull.h"
 #include "lib/xalloc.h"
@@ -200,6 +202,8 @@ static void rdma_take_samples(struct link_rdma *rdma, const char *data)
 	for (const struct item *item = rdma->items; item < rdma->items + rdma->nr_items; item++) {
 		struct link_ring *ring = rdma_ring(rdma, item->index);
 
+		/* Only this file removes the public region's rings, and not in this phase. */
+		assert(ring);
 		for (u32 i = 0; i < item->count; i++, data += ring->desc.slot_size) {
 			if (ring != torn && ring->serial == item->serial &&
 			    !rdma_take_slot(rdma, ring, item->generation + i, (const void *)data))

@@ -96,13 +96,18 @@ void mirror_update(struct mirror_set *set, const struct kmetric_ring_desc *desc,
 		return;
 	own = layout_desc(set->layout, set->ring.index);
 	new = *own;
-	/* Once thinned, a ring has holes for as long as it lives. */
-	new.flags = (own->flags & ~KMETRIC_RING_STALE) | flags;
+	new.flags = (own->flags & ~(KMETRIC_RING_STALE | (desc ? KMETRIC_RING_THINNED : 0))) |
+		    flags;
 	if (desc) {
 		new.flags |= desc->flags &(KMETRIC_RING_STALE | KMETRIC_RING_THINNED);
 		new.interval_ns = desc->interval_ns;
 		new.component_id = desc->component_id;
 		new.source = desc->source;
+	}
+	/* Its holes stay as they are, but from here on one would be a loss. */
+	if (own->flags & ~new.flags & KMETRIC_RING_THINNED) {
+		mirror_retire(set);
+		return;
 	}
 	if (!memcmp(own, &new, sizeof(new)))
 		return;

@@ -230,8 +230,6 @@ static void prune(struct ledger *ledger)
 			newest = entry;
 		} else if (!entry->is_in_use &&
 			   is_outdated(entry, is_app ? clock_wall() : newest->committed.tick_ns)) {
-			/* The analyser loses track of uthash's head. */
-			// NOLINTNEXTLINE(clang-analyzer-unix.Malloc)
 			HASH_DEL(ledger->by_key, entry);
 			free(entry);
 		}

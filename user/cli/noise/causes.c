@@ -24,8 +24,9 @@ static int causes_bracket(struct causes *causes, const struct trace *trace)
 	while (kmetric_snapshot_take_earlier(first, back) >= 0 && taken_at(first) >= trace->start)
 		back++;
 	/* A sample that comes meanwhile shifts the history, and at its far end takes one away. */
-	while (back && kmetric_snapshot_take_earlier(first, --back) < 0)
-		continue;
+	while (back--)
+		if (kmetric_snapshot_take_earlier(first, back) >= 0)
+			break;
 	return kmetric_snapshot_describe(first) && taken_at(first) >= trace->start &&
 			       taken_at(first) < taken_at(last) ?
 		       0 :

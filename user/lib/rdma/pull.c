@@ -8,7 +8,6 @@
 #include "lib/rdma/cm.h"
 #include "lib/xalloc.h"
 
-#define GROUP_SIZE	   64
 #define RESOLVE_TIMEOUT_MS 2000
 #define MAX_EXTENTS	   4096
 #define MAX_READS_AT_ONCE  16
@@ -28,7 +27,7 @@ struct group {
 	struct ibv_pd *pd;
 	u32 nr_members;
 	u64 nr_joined;
-	struct rdma_pull *members[GROUP_SIZE];
+	struct rdma_pull *members[RDMA_GROUP_SIZE];
 };
 
 struct rdma_hub {
@@ -69,7 +68,7 @@ struct rdma_pull {
 
 static void group_dispatch(struct group *group, const struct ibv_wc *completion)
 {
-	struct rdma_pull *pull = group->members[completion->wr_id % GROUP_SIZE];
+	struct rdma_pull *pull = group->members[completion->wr_id % RDMA_GROUP_SIZE];
 
 	if (!pull || pull->wr_id != completion->wr_id)
 		return;
@@ -81,7 +80,7 @@ static void group_dispatch(struct group *group, const struct ibv_wc *completion)
 
 static void group_on_event(evutil_socket_t fd, short what, void *context)
 {
-	struct ibv_wc completions[GROUP_SIZE];
+	struct ibv_wc completions[RDMA_GROUP_SIZE];
 	struct group *group = context;
 	struct ibv_cq *cq;
 	void *cq_context;
@@ -93,10 +92,10 @@ static void group_on_event(evutil_socket_t fd, short what, void *context)
 		ibv_ack_cq_events(cq, 1);
 	ibv_req_notify_cq(group->cq, 0);
 	/* Handlers post more, so to poll until the queue is empty could starve the loop. */
-	count = ibv_poll_cq(group->cq, GROUP_SIZE, completions);
+	count = ibv_poll_cq(group->cq, RDMA_GROUP_SIZE, completions);
 	for (int i = 0; i < count; i++)
 		group_dispatch(group, &completions[i]);
-	if (count == GROUP_SIZE)
+	if (count == RDMA_GROUP_SIZE)
 		event_active(group->event, EV_READ, 0);
 }
 
@@ -119,7 +118,7 @@ static int group_open(struct group *group, struct event_base *base, struct ibv_c
 	group->channel = group->pd ? ibv_create_comp_channel(verbs) : NULL;
 	if (!group->channel)
 		return -1;
-	group->cq = ibv_create_cq(verbs, 2 * GROUP_SIZE * PULL_DEPTH, NULL, group->channel, 0);
+	group->cq = ibv_create_cq(verbs, 2 * RDMA_GROUP_SIZE * PULL_DEPTH, NULL, group->channel, 0);
 	if (!group->cq || ibv_req_notify_cq(group->cq, 0))
 		return -1;
 	evutil_make_socket_nonblocking(group->channel->fd);
@@ -135,7 +134,7 @@ static int pull_join_group(struct rdma_pull *pull, struct error *error)
 	u32 place = 0;
 
 	SLIST_FOREACH(group, &pull->hub->groups, node)
-		if (group->pd->context == verbs && group->nr_members < GROUP_SIZE)
+		if (group->pd->context == verbs && group->nr_members < RDMA_GROUP_SIZE)
 			break;
 	if (!group) {
 		group = xzalloc(sizeof(*group));
@@ -152,7 +151,7 @@ static int pull_join_group(struct rdma_pull *pull, struct error *error)
 	group->members[place] = pull;
 	group->nr_members++;
 	pull->group = group;
-	pull->wr_id = ++group->nr_joined * GROUP_SIZE + place;
+	pull->wr_id = ++group->nr_joined * RDMA_GROUP_SIZE + place;
 	return 0;
 }
 
@@ -288,7 +287,7 @@ void rdma_pull_free(struct rdma_pull *pull)
 	cm_destroy_id(pull->id);
 	pull_drop_buffer(pull);
 	if (pull->group) {
-		pull->group->members[pull->wr_id % GROUP_SIZE] = NULL;
+		pull->group->members[pull->wr_id % RDMA_GROUP_SIZE] = NULL;
 		pull->group->nr_members--;
 	}
 	free(pull->extents);
@@ -370,6 +369,7 @@ static int pull_fit_buffer(struct rdma_pull *pull, struct error *error)
 	}
 	pull->nr_underused = 0;
 	pull_drop_buffer(pull);
+	size = MAX(size, BUFFER_UNIT);
 	start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (start == MAP_FAILED)
 		return error_errno(error, "cannot make a buffer");

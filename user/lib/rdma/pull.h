@@ -8,6 +8,9 @@
 /* The READs in a batch, which are chained under one completion. */
 #define PULL_DEPTH 32
 
+/* The queue pairs that share a completion queue, and so a descriptor. */
+#define RDMA_GROUP_SIZE 64
+
 /* The connection manager, and what queue pairs on one device share. */
 struct rdma_hub;
 struct rdma_pull;
