@@ -3,7 +3,8 @@
 
 # The rest link programs of their own against the libraries, or start no daemon.
 SANITIZED_TESTS ?= $(filter-out $(addprefix tests/integration/test_, \
-	library.py mpi.py import.py report_% sql_cookbook.py),$(wildcard tests/integration/test_*.py))
+	library.py mpi.py private_job.py import.py noise.py report% sql_cookbook.py), \
+	$(wildcard tests/integration/test_*.py))
 
 .PHONY: test-sanitizers test-asan test-tsan run-sanitized
 
@@ -19,11 +20,14 @@ test-tsan: FLAGS := SANITIZE=thread CFLAGS='$(SANITIZED_CFLAGS) -Wno-tsan'
 test-asan test-tsan: test-%:
 	@$(MAKE) --no-print-directory B=$(B)/$* $(FLAGS) run-sanitized
 
+# TSan has a thread of its own, which wakes.
+UNFIT_thread := -k 'not never_wakes'
+
 # Reports go to files, since a test may expect a program to fail, or kill it before it can.
 REPORTS = $(abspath $(B))/reports
 run-sanitized: test-tools
 	@rm -rf $(REPORTS) && mkdir -m 1777 $(REPORTS)
 	@ASAN_OPTIONS=log_path=$(REPORTS)/asan UBSAN_OPTIONS=log_path=$(REPORTS)/ubsan:print_stacktrace=1 \
 	TSAN_OPTIONS=log_path=$(REPORTS)/tsan:suppressions=$(CURDIR)/tests/tsan.supp \
-	KMETRIC_SANITIZE=$(SANITIZE) $(PYTEST) -n 2 $(SANITIZED_TESTS); \
+	$(PYTEST) -n 2 $(UNFIT_$(SANITIZE)) $(SANITIZED_TESTS); \
 		status=$$?; ! grep -rs '' $(REPORTS) && exit $$status

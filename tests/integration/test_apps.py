@@ -81,7 +81,8 @@ def test_instances_appear_without_a_gap(lab):
                                                  "set many has room for only 8 instances")
     for i in range(1, 9):
         assert site.stored("many", i, "instance") == [(f"i{i}",)]
-    assert site.query("SELECT count(DISTINCT generation) = max(generation), "
+    # A sample from before the first instance has no row.
+    assert site.query("SELECT count(DISTINCT generation) = max(generation) - min(generation) + 1, "
                       "count(DISTINCT incarnation) FROM app") == [(1, 1)]
     assert not site.query("SELECT * FROM gaps")
 

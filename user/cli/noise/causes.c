@@ -23,14 +23,10 @@ static int causes_bracket(struct causes *causes, const struct trace *trace)
 	} while (taken_at(last) > trace->start + trace->elapsed);
 	while (kmetric_snapshot_take_earlier(first, back) >= 0 && taken_at(first) >= trace->start)
 		back++;
-	/* A sample that comes meanwhile shifts the history, and at its far end takes one away. */
-	while (back--)
-		if (kmetric_snapshot_take_earlier(first, back) >= 0)
-			break;
-	return kmetric_snapshot_describe(first) && taken_at(first) >= trace->start &&
-			       taken_at(first) < taken_at(last) ?
-		       0 :
-		       -ENODATA;
+	/* A sample that comes meanwhile only makes this one a later one. */
+	if (kmetric_snapshot_take_earlier(first, back - 1) < 0)
+		return -ENODATA;
+	return taken_at(first) >= trace->start && taken_at(first) < taken_at(last) ? 0 : -ENODATA;
 }
 
 int causes_open(struct causes *causes, const char *region, const struct trace *trace,

@@ -69,7 +69,7 @@ static void plot_histograms(struct plot *plot, const struct record *records, u32
 			buffer_add(&values, row, sizeof(row));
 		}
 		plot_command(plot, "%s %s linecolor rgb %s title %s%s", points_of(plot, &values, 3),
-			     styles[run], colours[run], title_of(plot, &records[run]),
+			     styles[run % 2], colours[run % 2], title_of(plot, &records[run]),
 			     run + 1 < count ? ", \\" : "");
 	}
 }
@@ -110,7 +110,7 @@ static void plot_timeline(struct plot *plot, const struct record *record, u32 ru
 	plot_command(plot,
 		     "%s using 1:2 with points pointtype 7 pointsize 0.5 linecolor rgb %s "
 		     "title 'periodic'",
-		     disturbances_of(plot, record->json, true), colours[run]);
+		     disturbances_of(plot, record->json, true), colours[run % 2]);
 }
 
 int records_check_plot(const char *path, struct error *error)
