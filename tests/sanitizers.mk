@@ -20,8 +20,9 @@ test-tsan: FLAGS := SANITIZE=thread CFLAGS='$(SANITIZED_CFLAGS) -Wno-tsan'
 test-asan test-tsan: test-%:
 	@$(MAKE) --no-print-directory B=$(B)/$* $(FLAGS) run-sanitized
 
-# TSan has a thread of its own, which wakes.
-UNFIT_thread := -k 'not never_wakes'
+# TSan has a thread of its own, which wakes; and it takes minutes to match each word of a large
+# scrape with its suppression.
+UNFIT_thread := -k 'not never_wakes and not stuck_clients'
 
 # Reports go to files, since a test may expect a program to fail, or kill it before it can.
 REPORTS = $(abspath $(B))/reports
