@@ -76,9 +76,14 @@ static void watch_advance(struct watch *watch)
 	*watch = (struct watch){ .before = watch->now, .now = watch->before };
 }
 
-static void judge(struct worker *worker, double window)
+static double idle_part(const struct worker *worker)
 {
-	double idle = watch_rate(&cpu_set, worker->cpu, "idle") / 100;
+	return watch_rate(&cpu_set, worker->cpu, "idle") / 100;
+}
+
+/* @waste is the part of the window that the least busy CPU spent waiting for the slowest. */
+static void judge(struct worker *worker, double window, double waste)
+{
 	double switches = watch_rate(&sched_set, worker->cpu, "involuntary");
 	double cpu_time, ours;
 	clockid_t clock;
@@ -86,14 +91,17 @@ static void judge(struct worker *worker, double window)
 	pthread_getcpuclockid(worker->thread, &clock);
 	cpu_time = seconds(clock);
 	/* What the thread used and what nobody used: the rest went to others. */
-	ours = (cpu_time - worker->cpu_time) / window + idle;
+	ours = (cpu_time - worker->cpu_time) / window + idle_part(worker);
 	worker->cpu_time = cpu_time;
 	if (isnan(ours))
 		return;
 	/* Others that seldom preempt anything only fill our waits. No sched set gives a NAN. */
-	if (ours > 0.9 || switches < 10)
-		ours = 1;
-	worker->speed = (worker->speed + fmax(ours, 0.2)) / 2;
+	if (ours > 0.9 || switches < 10) {
+		worker->speed = 1;
+		return;
+	}
+	/* Shed as much as the others waited, but no more than it managed. With no waste, creep back. */
+	worker->speed = fmin(fmax(worker->speed * (1.05 - waste), fmax(ours, 0.05)), 1);
 }
 
 static void share_rows(void)
@@ -113,7 +121,7 @@ static void share_rows(void)
 static void rebalance(void)
 {
 	const struct kmetric_snapshot_info *before;
-	double now = seconds(CLOCK_MONOTONIC);
+	double now = seconds(CLOCK_MONOTONIC), waste = 0;
 
 	if (!cpu_set.now || now - window_start < WINDOW_S || kmetric_snapshot_take(cpu_set.now))
 		return;
@@ -123,7 +131,9 @@ static void rebalance(void)
 	if (sched_set.now)
 		kmetric_snapshot_take(sched_set.now);
 	for (int i = 0; i < nr_workers; i++)
-		judge(&workers[i], now - window_start);
+		waste = fmax(waste, idle_part(&workers[i]));
+	for (int i = 0; i < nr_workers; i++)
+		judge(&workers[i], now - window_start, waste);
 	share_rows();
 	watch_advance(&cpu_set);
 	watch_advance(&sched_set);
