@@ -25,6 +25,8 @@ static void require_every_sampler(void)
 	for (const struct sampler_ops *const *ops = builtin_samplers; *ops; ops++) {
 		bool found = (*ops)->source && (*ops)->source != KMETRIC_SOURCE_FILE;
 
+		/* Its values come from a system call, which no folder can stand in for. */
+		found |= *ops == &perf_sampler;
 		for (u32 i = 0; i < nr_tree_cases; i++)
 			found |= tree_cases[i].ops == *ops;
 		if (!found) {
