@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # The daemons' integration tests, against builds with sanitizers.
 
-# The rest link programs of their own against the libraries, or start no daemon.
+# The rest run make, link programs of their own against the libraries, or start no daemon.
 SANITIZED_TESTS ?= $(filter-out $(addprefix tests/integration/test_, \
-	library.py mpi.py private_job.py import.py noise.py report% sql_cookbook.py), \
+	demo.py install.py library.py mpi.py private_job.py import.py noise.py report% sql_cookbook.py), \
 	$(wildcard tests/integration/test_*.py))
 
 .PHONY: test-sanitizers test-asan test-tsan run-sanitized
