@@ -9,7 +9,7 @@ import time
 
 import pytest
 from support import exactly
-from support.cluster import SOAK, Cluster, members, wait_for_states
+from support.cluster import LARGE, SOAK, Cluster, members, wait_for_states
 from support.daemons import RDMA_HOST, query, wait_for
 
 OUTAGE = 20 if RDMA_HOST and not SOAK else 60  # samples
@@ -115,7 +115,7 @@ def test_a_locked_database_holds_up_no_other_store(lab):
 
 
 def test_a_store_whose_queue_overflows_reads_again_from_the_nodes(lab):
-    cluster = Cluster(lab, 8 if SOAK else 2, metrics=1500)
+    cluster = Cluster(lab, 8 if LARGE else 2, metrics=1500)
     aggregator = cluster.storing(queue_size="1M")
     cluster.catch_up()
     with locked(cluster.stores.database):

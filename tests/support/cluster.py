@@ -8,6 +8,8 @@ from .exactly import Stores
 
 # `make soak` runs the same tests for longer, at the default interval and with the default ring.
 SOAK = bool(os.environ.get("KMETRIC_SOAK"))
+# Checking values is slow in a guest.
+LARGE = SOAK and not RDMA_HOST
 
 
 class Cluster:
@@ -17,8 +19,8 @@ class Cluster:
                                            "1s" if SOAK else "100ms" if RDMA_HOST else "20ms")
         # A busy machine can hold a test up for many of these short intervals.
         options.setdefault("history", 120 if SOAK else 2400)
-        nr_metrics = options.setdefault("metrics", 194 if SOAK else 12)
-        nr_nodes = nr_nodes or (20 if SOAK else 3)
+        nr_metrics = options.setdefault("metrics", 194 if LARGE else 12)
+        nr_nodes = nr_nodes or (20 if LARGE else 3)
         self.nodes = lab.simulate(nr_nodes, **options)
         self.stores = Stores(lab.path(folder), nr_nodes, nr_metrics)
 
