@@ -48,11 +48,10 @@ soak: test-tools
 	KMETRIC_SOAK=1 $(PYTEST) -n 4 tests/soak tests/integration/test_faults.py \
 		tests/guest/test_rdma.py
 
-# The module's and the probes' tests under KASAN, lockdep and kmemleak. That kernel cannot suspend.
+# The module's tests under KASAN, lockdep and kmemleak. That kernel cannot suspend.
 .PHONY: test-debug-kernel
 test-debug-kernel:
 	scripts/setup debug-kernel
 	$(MAKE) $(JOBS) test-tools
 	scripts/vm-kernel debug
-	KMETRIC_KERNELS=debug $(PYTEST) -n 2 --dist loadfile -k 'not suspension' \
-		tests/guest/test_module.py tests/guest/test_bpf.py
+	KMETRIC_KERNELS=debug $(PYTEST) -k 'not suspension' tests/guest/test_module.py

@@ -8,11 +8,12 @@ FUZZ_SUPPORT := $(filter-out tests/fuzz/fuzz_%,$(wildcard tests/fuzz/*.c))
 
 .PHONY: fuzz fuzz-targets run-fuzz build-fuzz
 
+# Under the sanitizers, a list of a million hosts takes as long as thousands of other inputs.
 fuzz: GOAL := run-fuzz
 fuzz-targets: GOAL := build-fuzz
 fuzz fuzz-targets:
 	@$(MAKE) --no-print-directory B=$(B)/fuzz CC=$(FUZZ_CC) CFLAGS='-O1 -g' \
-		SANITIZE=address,undefined,fuzzer-no-link $(GOAL)
+		CPPFLAGS=-DHOSTLIST_MAX_NAMES=5000 SANITIZE=address,undefined,fuzzer-no-link $(GOAL)
 
 build-fuzz: $(FUZZ:%=$(B)/fuzz_%)
 run-fuzz: $(FUZZ:%=run-fuzz-%)

@@ -11,7 +11,9 @@
 
 #include "lib/parse.h"
 
-#define HOSTLIST_MAX_NAMES  1000000
+#ifndef HOSTLIST_MAX_NAMES /* fuzzers lower it */
+#define HOSTLIST_MAX_NAMES 1000000
+#endif
 #define HOSTLIST_MAX_LENGTH 300 /* of one name, with its port */
 
 /* Checks the syntax and both limits, without expanding. It fits option_spec.check. */
