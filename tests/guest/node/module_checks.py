@@ -270,7 +270,8 @@ def send_through(name, address, count):
 
 
 def check_nics_come_and_go_with_no_sample_lost():
-    write("/proc/sys/net/ipv6/conf/default/disable_ipv6", 1)
+    if os.path.exists("/proc/sys/net/ipv6"):  # the debug kernel has none
+        write("/proc/sys/net/ipv6/conf/default/disable_ipv6", 1)
     with module("history=4000 region_size=64M samplers=netdev,loadavg interval=20ms") as device:
         sh("ip link add first type dummy; ip link add second type dummy")
         send_through("first", "198.51.100", 3)
