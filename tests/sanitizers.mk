@@ -21,8 +21,8 @@ test-asan test-tsan: test-%:
 	@$(MAKE) --no-print-directory B=$(B)/$* $(FLAGS) run-sanitized
 
 # TSan has a thread of its own, which wakes; and it takes minutes to match each word of a large
-# scrape with its suppression.
-UNFIT_thread := -k 'not never_wakes and not stuck_clients'
+# scrape with its suppression. ibsim's preloaded library has a race of its own when it closes.
+UNFIT_thread := -k 'not never_wakes and not stuck_clients and not a_silent_switch'
 
 # Reports go to files, since a test may expect a program to fail, or kill it before it can.
 REPORTS = $(abspath $(B))/reports
