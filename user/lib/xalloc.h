@@ -7,6 +7,8 @@
 #ifndef KMETRIC_LIB_XALLOC_H
 #define KMETRIC_LIB_XALLOC_H
 
+#include <stdarg.h>
+
 #include "lib/util.h"
 
 /* For what another library has allocated. */
@@ -15,6 +17,7 @@ __attribute__((returns_nonnull)) void *xzalloc(size_t size);
 __attribute__((returns_nonnull)) void *xrealloc(void *ptr, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *xasprintf(const char *format, ...);
+__attribute__((returns_nonnull)) char *xvasprintf(const char *format, va_list args);
 
 /* Returns @array with room for @count elements, the new ones zeroed. Growth is geometric. */
 __attribute__((returns_nonnull)) void *xgrow(void *array, u32 *capacity, u32 count, size_t size);

@@ -56,20 +56,13 @@ void plot_free(struct plot *plot)
 	free(plot);
 }
 
-static char *format_list(const char *format, va_list args)
-{
-	char *text;
-
-	return xcheck(vasprintf(&text, format, args) < 0 ? NULL : text);
-}
-
 void plot_command(struct plot *plot, const char *format, ...)
 {
 	va_list args;
 	char *line;
 
 	va_start(args, format);
-	line = format_list(format, args);
+	line = xvasprintf(format, args);
 	va_end(args);
 	buffer_add_text(&plot->script, line);
 	buffer_add_text(&plot->script, "\n");
@@ -142,7 +135,7 @@ const char *plot_text(struct plot *plot, const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	text = format_list(format, args);
+	text = xvasprintf(format, args);
 	va_end(args);
 	word = quote(plot, text, MAX_TEXT_LENGTH, false);
 	free(text);

@@ -11,10 +11,9 @@ const char *result_keep(struct result *result, const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = xvasprintf(format, args);
 	va_end(args);
-	string_list_add(&result->strings, xcheck(text));
+	string_list_add(&result->strings, text);
 	free(text);
 	return result->strings.items[result->strings.count - 1];
 }

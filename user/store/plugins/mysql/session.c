@@ -127,9 +127,8 @@ void sql_add(struct buffer *sql, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = xvasprintf(format, args);
 	va_end(args);
-	buffer_add_text(sql, xcheck(text));
+	buffer_add_text(sql, text);
 	free(text);
 }
