@@ -51,7 +51,7 @@ soak: test-tools
 # The module's tests under KASAN, lockdep and kmemleak. That kernel cannot suspend.
 .PHONY: test-debug-kernel
 test-debug-kernel:
-	scripts/setup debug-kernel
+	scripts/setup all debug-kernel
 	$(MAKE) $(JOBS) test-tools
 	scripts/vm-kernel debug
 	KMETRIC_KERNELS=debug $(PYTEST) -k 'not suspension' tests/guest/test_module.py
