@@ -5,7 +5,7 @@ BENCH ?= $(notdir $(shell find tests/bench -maxdepth 1 -type f -perm -u+x | sort
 
 .PHONY: bench
 bench:
-	@scripts/setup bench
+	@scripts/setup all bench
 	@$(MAKE) --no-print-directory $(JOBS) test-tools
 	@for name in $(BENCH); do echo "# $$name"; \
 		KMETRIC_BUILD=$(abspath $(B)) tests/bench/$$name || exit; done

@@ -1,8 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""What a running daemon costs, its child processes included."""
+"""What a running daemon costs, its child processes included, and how benchmarks report it."""
 
 import re
+import sys
+import tempfile
 from pathlib import Path
+
+from .daemons import Lab
 
 
 def _family(pid):
@@ -23,3 +27,17 @@ def memory_kb(daemon):
 
 def report(name, value, unit):
     print(name, f"{value:.3g}" if value < 100 else f"{value:.0f}", unit, sep="\t", flush=True)
+
+
+def run_scenarios(*scenarios):
+    """Those that the command line names, or else all, each with a lab of its own."""
+    by_name = {scenario.__name__: scenario for scenario in scenarios}
+    for name in sys.argv[1:] or by_name:
+        if name not in by_name:
+            sys.exit(f"no scenario {name}: there are {', '.join(by_name)}")
+        with tempfile.TemporaryDirectory() as folder:
+            lab = Lab(folder)
+            try:
+                by_name[name](lab)
+            finally:
+                lab.close(show_logs=sys.exc_info()[0])
