@@ -23,10 +23,19 @@ static const struct command {
 
 static int print_usage(FILE *out, int status)
 {
-	fputs("Usage: kmetric COMMAND [OPTION...]\n\n", out);
+	fputs("Usage: kmetric COMMAND [OPTION...]\n"
+	      "Reads, queries and controls the cluster monitor. COMMAND is one of:\n\n",
+	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].summary);
-	fputs("\n'kmetric COMMAND --help' shows its options and examples.\n", out);
+	fputs("\n"
+	      "  -h, --help                  show this text, or after a COMMAND its options\n"
+	      "      --version               show the version\n"
+	      "\nExamples:\n"
+	      "  kmetric ls -l meminfo\n"
+	      "  kmetric status\n"
+	      "  kmetric report job 4242 --db metrics.db\n",
+	      out);
 	return status;
 }
 
