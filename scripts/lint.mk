@@ -33,11 +33,9 @@ lint-python:
 		--select E,F,W,I,B,UP,ANN Documentation
 	@/usr/bin/python3 -m mypy --strict --no-error-summary --cache-dir $(B)/mypy Documentation
 
-# Kernel version tests are what a module outside the kernel's tree needs.
 lint-checkpatch:
 	@folder=$$(scripts/vm-kernel checkpatch) && perl "$$folder/checkpatch.pl" --no-tree --quiet \
-		--terse --no-summary --show-types --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON \
-		--file $(filter kmod/%,$(lint_c))
+		--terse --no-summary --show-types --file $(filter kmod/%,$(lint_c))
 
 lint-sparse:
 	@for kernel in $(LINT_KERNELS); do scripts/kmod-build --check $$kernel >/dev/null || exit; done
