@@ -10,7 +10,7 @@ LIBRARY_FILES := $(B)/include/kmetric.h $(foreach name,$(LIBRARIES), \
 	$(addprefix $(B)/lib/,lib$(name).a lib$(name).so pkgconfig/$(name).pc))
 
 kmetric_LIBS :=
-kmetric-remote_LIBS := -levent_core -lsodium -lrdmacm -libverbs
+kmetric-remote_LIBS := -levent_core -lsodium
 
 all: $(LIBRARY_FILES)
 

@@ -3,7 +3,10 @@
 
 #include <event2/event.h>
 
+#include "lib/plugin.h"
 #include "lib/xalloc.h"
+
+const struct verbs_plugin *verbs;
 
 static void cm_on_event(evutil_socket_t fd, short what, void *context)
 {
@@ -12,7 +15,7 @@ static void cm_on_event(evutil_socket_t fd, short what, void *context)
 
 	(void)fd;
 	(void)what;
-	while (!rdma_get_cm_event(cm->channel, &event)) {
+	while (!verbs->rdma_get_cm_event(cm->channel, &event)) {
 		const struct rdma_conn_param *param = &event->param.conn;
 		struct cm_event copy = {
 			.type = event->event,
@@ -24,7 +27,7 @@ static void cm_on_event(evutil_socket_t fd, short what, void *context)
 		if (param->private_data)
 			memcpy(copy.private_data, param->private_data,
 			       MIN(param->private_data_len, sizeof(copy.private_data)));
-		rdma_ack_cm_event(event);
+		verbs->rdma_ack_cm_event(event);
 		cm->handle(&copy);
 	}
 }
@@ -32,7 +35,13 @@ static void cm_on_event(evutil_socket_t fd, short what, void *context)
 int cm_open(struct cm *cm, struct event_base *base, void (*handle)(const struct cm_event *),
 	    struct error *error)
 {
-	cm->channel = rdma_create_event_channel();
+	const void *plugin = verbs;
+	int err = plugin ? 0 : plugin_load("verbs", "kmetric_verbs_plugin", &plugin, error);
+
+	if (err)
+		return err;
+	verbs = plugin;
+	cm->channel = verbs->rdma_create_event_channel();
 	if (!cm->channel) {
 		if (errno == ENODEV || errno == ENOENT || errno == ENOSYS)
 			return error_set(error, -ENODEV,
@@ -49,7 +58,7 @@ int cm_open(struct cm *cm, struct event_base *base, void (*handle)(const struct 
 void cm_close(struct cm *cm)
 {
 	event_free(cm->event);
-	rdma_destroy_event_channel(cm->channel);
+	verbs->rdma_destroy_event_channel(cm->channel);
 }
 
 void cm_destroy_id(struct rdma_cm_id *id)
@@ -57,15 +66,15 @@ void cm_destroy_id(struct rdma_cm_id *id)
 	if (!id)
 		return;
 	if (id->qp)
-		rdma_destroy_qp(id);
-	rdma_destroy_id(id);
+		verbs->rdma_destroy_qp(id);
+	verbs->rdma_destroy_id(id);
 }
 
 int cm_register(struct ibv_pd *pd, const void *start, size_t size, int access, struct ibv_mr **out,
 		struct error *error)
 {
 	/* The function, not the macro, which picks among variants that we have no use for. */
-	*out = (ibv_reg_mr)(pd, (void *)start, size, access);
+	*out = (verbs->ibv_reg_mr)(pd, (void *)start, size, access);
 	if (*out)
 		return 0;
 	if (errno == ENOMEM || errno == EPERM)

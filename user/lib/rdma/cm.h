@@ -3,9 +3,8 @@
 #ifndef KMETRIC_LIB_RDMA_CM_H
 #define KMETRIC_LIB_RDMA_CM_H
 
-#include <rdma/rdma_cma.h>
-
 #include "lib/error.h"
+#include "lib/rdma/verbs.h"
 
 struct event;
 struct event_base;

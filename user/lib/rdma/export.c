@@ -21,7 +21,7 @@ enum {
 
 struct adapter {
 	SLIST_ENTRY(adapter) node;
-	struct ibv_context *verbs;
+	struct ibv_context *device;
 	struct ibv_pd *pd;
 	struct ibv_cq *cq;   /* a queue pair needs one; nothing ever completes */
 	struct ibv_mr **mrs; /* none is dropped while a puller might use it */
@@ -97,32 +97,33 @@ static int adapter_cover(struct adapter *adapter, const struct rdma_export *expo
 static void adapter_free(struct adapter *adapter)
 {
 	while (adapter->nr_mrs)
-		ibv_dereg_mr(adapter->mrs[--adapter->nr_mrs]);
+		verbs->ibv_dereg_mr(adapter->mrs[--adapter->nr_mrs]);
 	if (adapter->cq)
-		ibv_destroy_cq(adapter->cq);
+		verbs->ibv_destroy_cq(adapter->cq);
 	if (adapter->pd)
-		ibv_dealloc_pd(adapter->pd);
+		verbs->ibv_dealloc_pd(adapter->pd);
 	free(adapter->mrs);
 	free(adapter);
 }
 
-static int adapter_get(struct rdma_export *export, struct ibv_context *verbs, struct adapter **out,
+static int adapter_get(struct rdma_export *export, struct ibv_context *device, struct adapter **out,
 		       struct error *error)
 {
 	struct adapter *adapter;
 
 	SLIST_FOREACH(adapter, &export->adapters, node) {
-		if (adapter->verbs == verbs) {
+		if (adapter->device == device) {
 			*out = adapter;
 			return 0;
 		}
 	}
 	adapter = xzalloc(sizeof(*adapter));
-	adapter->verbs = verbs;
-	adapter->pd = ibv_alloc_pd(verbs);
-	adapter->cq = adapter->pd ? ibv_create_cq(verbs, 1, NULL, NULL, 0) : NULL;
+	adapter->device = device;
+	adapter->pd = verbs->ibv_alloc_pd(device);
+	adapter->cq = adapter->pd ? verbs->ibv_create_cq(device, 1, NULL, NULL, 0) : NULL;
 	if (!adapter->cq) {
-		int err = error_errno(error, "cannot use %s", ibv_get_device_name(verbs->device));
+		int err = error_errno(error, "cannot use %s",
+				      verbs->ibv_get_device_name(device->device));
 
 		adapter_free(adapter);
 		return err;
@@ -182,12 +183,12 @@ static void grant_on_request(struct rdma_grant *grant, const struct cm_event *ev
 	struct rdma_conn_param param = { .responder_resources = event->responder_resources };
 	struct ibv_device_attr device;
 
-	if (!ibv_query_device(event->id->verbs, &device))
+	if (!verbs->ibv_query_device(event->id->verbs, &device))
 		param.responder_resources = MIN(param.responder_resources, device.max_qp_rd_atom);
 	if (grant->id || crypto_verify_16(event->private_data, grant->token) ||
-	    rdma_create_qp(event->id, grant->adapter->pd, &attr) ||
-	    rdma_accept(event->id, &param)) {
-		rdma_reject(event->id, NULL, 0);
+	    verbs->rdma_create_qp(event->id, grant->adapter->pd, &attr) ||
+	    verbs->rdma_accept(event->id, &param)) {
+		verbs->rdma_reject(event->id, NULL, 0);
 		cm_destroy_id(event->id);
 		return;
 	}
@@ -209,14 +210,14 @@ static int grant_listen(struct rdma_grant *grant, struct rdma_export *export, st
 	int err;
 
 	net_set_port(&local, 0);
-	if (rdma_create_id(export->cm.channel, &grant->listener, grant, RDMA_PS_TCP))
+	if (verbs->rdma_create_id(export->cm.channel, &grant->listener, grant, RDMA_PS_TCP))
 		return error_errno(error, "cannot listen for RDMA");
-	if (rdma_bind_addr(grant->listener, &local.any) || !grant->listener->verbs)
+	if (verbs->rdma_bind_addr(grant->listener, &local.any) || !grant->listener->verbs)
 		return error_set(error, -ENODEV, "no RDMA device has the connection's address");
 	err = adapter_get(export, grant->listener->verbs, &grant->adapter, error);
 	if (!err)
 		err = adapter_cover(grant->adapter, export, error);
-	if (!err && rdma_listen(grant->listener, 8))
+	if (!err && verbs->rdma_listen(grant->listener, 8))
 		err = error_errno(error, "cannot listen for RDMA");
 	return err;
 }
@@ -238,7 +239,7 @@ int rdma_grant_new(struct rdma_export *export, struct conn *conn, struct rdma_gr
 	LIST_INSERT_HEAD(&grant->adapter->grants, grant, node);
 	randombytes_buf(grant->token, sizeof(grant->token));
 	memcpy(offer.token, grant->token, sizeof(offer.token));
-	offer.port = ntohs(rdma_get_src_port(grant->listener));
+	offer.port = ntohs(verbs->rdma_get_src_port(grant->listener));
 	grant_send_extents(grant, export->region);
 	conn_send(conn, (struct frame){ .type = FRAME_RDMA_OFFER, .size = sizeof(offer) }, &offer);
 	*out = grant;

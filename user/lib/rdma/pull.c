@@ -75,7 +75,8 @@ static void group_dispatch(struct group *group, const struct ibv_wc *completion)
 	if (completion->status == IBV_WC_SUCCESS)
 		pull->ops->done(pull->context, pull->buffer->addr);
 	else
-		pull->ops->failed(pull->context, -EIO, ibv_wc_status_str(completion->status));
+		pull->ops->failed(pull->context, -EIO,
+				  verbs->ibv_wc_status_str(completion->status));
 }
 
 static void group_on_event(evutil_socket_t fd, short what, void *context)
@@ -88,8 +89,8 @@ static void group_on_event(evutil_socket_t fd, short what, void *context)
 
 	(void)fd;
 	(void)what;
-	if (!ibv_get_cq_event(group->channel, &cq, &cq_context))
-		ibv_ack_cq_events(cq, 1);
+	if (!verbs->ibv_get_cq_event(group->channel, &cq, &cq_context))
+		verbs->ibv_ack_cq_events(cq, 1);
 	ibv_req_notify_cq(group->cq, 0);
 	/* Handlers post more, so to poll until the queue is empty could starve the loop. */
 	count = ibv_poll_cq(group->cq, RDMA_GROUP_SIZE, completions);
@@ -104,21 +105,22 @@ static void group_free(struct group *group)
 	if (group->event)
 		event_free(group->event);
 	if (group->cq)
-		ibv_destroy_cq(group->cq);
+		verbs->ibv_destroy_cq(group->cq);
 	if (group->channel)
-		ibv_destroy_comp_channel(group->channel);
+		verbs->ibv_destroy_comp_channel(group->channel);
 	if (group->pd)
-		ibv_dealloc_pd(group->pd);
+		verbs->ibv_dealloc_pd(group->pd);
 	free(group);
 }
 
-static int group_open(struct group *group, struct event_base *base, struct ibv_context *verbs)
+static int group_open(struct group *group, struct event_base *base, struct ibv_context *device)
 {
-	group->pd = ibv_alloc_pd(verbs);
-	group->channel = group->pd ? ibv_create_comp_channel(verbs) : NULL;
+	group->pd = verbs->ibv_alloc_pd(device);
+	group->channel = group->pd ? verbs->ibv_create_comp_channel(device) : NULL;
 	if (!group->channel)
 		return -1;
-	group->cq = ibv_create_cq(verbs, 2 * RDMA_GROUP_SIZE * PULL_DEPTH, NULL, group->channel, 0);
+	group->cq = verbs->ibv_create_cq(device, 2 * RDMA_GROUP_SIZE * PULL_DEPTH, NULL,
+					 group->channel, 0);
 	if (!group->cq || ibv_req_notify_cq(group->cq, 0))
 		return -1;
 	evutil_make_socket_nonblocking(group->channel->fd);
@@ -129,16 +131,16 @@ static int group_open(struct group *group, struct event_base *base, struct ibv_c
 
 static int pull_join_group(struct rdma_pull *pull, struct error *error)
 {
-	struct ibv_context *verbs = pull->id->verbs;
+	struct ibv_context *device = pull->id->verbs;
 	struct group *group;
 	u32 place = 0;
 
 	SLIST_FOREACH(group, &pull->hub->groups, node)
-		if (group->pd->context == verbs && group->nr_members < RDMA_GROUP_SIZE)
+		if (group->pd->context == device && group->nr_members < RDMA_GROUP_SIZE)
 			break;
 	if (!group) {
 		group = xzalloc(sizeof(*group));
-		if (group_open(group, pull->hub->base, verbs)) {
+		if (group_open(group, pull->hub->base, device)) {
 			int err = error_errno(error, "cannot make a completion queue");
 
 			group_free(group);
@@ -176,11 +178,11 @@ static int pull_request(struct rdma_pull *pull, struct error *error)
 		return err;
 	attr.send_cq = pull->group->cq;
 	attr.recv_cq = pull->group->cq;
-	if (ibv_query_device(pull->id->verbs, &device) ||
-	    rdma_create_qp(pull->id, pull->group->pd, &attr))
+	if (verbs->ibv_query_device(pull->id->verbs, &device) ||
+	    verbs->rdma_create_qp(pull->id, pull->group->pd, &attr))
 		return error_errno(error, "cannot make a queue pair");
 	param.initiator_depth = MIN(device.max_qp_init_rd_atom, MAX_READS_AT_ONCE);
-	return rdma_connect(pull->id, &param) ? error_errno(error, "cannot connect") : 0;
+	return verbs->rdma_connect(pull->id, &param) ? error_errno(error, "cannot connect") : 0;
 }
 
 static void hub_on_cm_event(const struct cm_event *event)
@@ -191,7 +193,7 @@ static void hub_on_cm_event(const struct cm_event *event)
 
 	switch (event->type) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		if (rdma_resolve_route(pull->id, RESOLVE_TIMEOUT_MS))
+		if (verbs->rdma_resolve_route(pull->id, RESOLVE_TIMEOUT_MS))
 			err = error_errno(&error, "cannot find a route");
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
@@ -204,7 +206,7 @@ static void hub_on_cm_event(const struct cm_event *event)
 		err = error_set(&error, -ECONNRESET, "closed by the peer");
 		break;
 	default:
-		err = error_set(&error, -EIO, "%s (status %d)", rdma_event_str(event->type),
+		err = error_set(&error, -EIO, "%s (status %d)", verbs->rdma_event_str(event->type),
 				event->status);
 	}
 	if (err)
@@ -260,8 +262,8 @@ int rdma_pull_connect(struct rdma_pull *pull, const struct conn *conn,
 	memcpy(pull->token, offer->token, sizeof(pull->token));
 	net_set_port(&local, 0);
 	net_set_port(&peer, offer->port);
-	if (rdma_create_id(pull->hub->cm.channel, &pull->id, pull, RDMA_PS_TCP) ||
-	    rdma_resolve_addr(pull->id, &local.any, &peer.any, RESOLVE_TIMEOUT_MS))
+	if (verbs->rdma_create_id(pull->hub->cm.channel, &pull->id, pull, RDMA_PS_TCP) ||
+	    verbs->rdma_resolve_addr(pull->id, &local.any, &peer.any, RESOLVE_TIMEOUT_MS))
 		return error_errno(error, "no RDMA device here leads to it");
 	return 0;
 }
@@ -275,7 +277,7 @@ static void pull_drop_buffer(struct rdma_pull *pull)
 		return;
 	start = pull->buffer->addr;
 	size = pull->buffer->length;
-	ibv_dereg_mr(pull->buffer);
+	verbs->ibv_dereg_mr(pull->buffer);
 	munmap(start, size);
 	pull->buffer = NULL;
 }
