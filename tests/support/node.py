@@ -2,6 +2,9 @@
 """A made-up node: proc/ and sys/ in a folder, and a collector that samples them."""
 
 import os
+import statistics
+import time
+from collections import defaultdict
 from pathlib import Path
 
 from .daemons import wait_for
@@ -108,3 +111,14 @@ class Node:
     def advance(self, name, samples=3):
         target = self.status(name)["samples"] + samples
         wait_for(lambda: self.status(name)["samples"] >= target, f"more samples of {name}")
+
+    def durations(self, nr_looks=15):
+        """The median seconds that each file sampler's samples took, over some looks at them."""
+        seen = defaultdict(dict)
+        for _ in range(nr_looks):
+            time.sleep(0.2)
+            for suffix in ("", ".private"):
+                for sample in self.lab.ls("-v", region=f"{self.collector.region}{suffix}"):
+                    if sample["source"] == "file" and sample["generation"] > 1:
+                        seen[sample["set"]][sample["generation"]] = sample["duration"]
+        return {name: statistics.median(times.values()) for name, times in seen.items()}
