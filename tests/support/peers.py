@@ -7,7 +7,9 @@ simulated nodes need its test_sampler plugin.
 """
 
 import os
+import re
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -84,6 +86,16 @@ def ldms_aggregator(lab, producers, nr_sets=100, csv=None):
                   "strgp_add name=all plugin=store_csv container=all schema=sim",
                   "strgp_start name=all"]
     return _ldmsd(lab, lines, "-m", f"{nr_sets * 32}K").start()
+
+
+def ldms_wait_for_sets(daemon, nr_sets):
+    """Until it has that many, each with a whole sample."""
+    def count():
+        listing = subprocess.run([LDMS / "sbin/ldms_ls", "-v", "-h", "127.0.0.1", "-p",
+                                  str(daemon.port)], env=ldms_environment(), capture_output=True,
+                                 text=True, timeout=DEADLINE).stdout
+        return len(re.findall(r"^\S+ +\S+ +CR ", listing, re.M))
+    wait_for(lambda: count() == nr_sets or time.sleep(1), f"{nr_sets} sets in LDMS")
 
 
 def ldms_simulate(lab, nr_daemons, nr_sets_each=1):
