@@ -141,6 +141,7 @@ static int daemon_start(struct daemon *daemon, struct error *error)
 		ROLE_PULLER,
 	};
 	aggregator->resolver = resolver_new(base);
+	resolver_expect_many(aggregator->resolver);
 	aggregator->puller = puller_new(base);
 	aggregator->started_ns = clock_mono();
 	aggregator->instance.lock_fd = -1;

@@ -9,7 +9,6 @@
 #include <event2/http.h>
 #include <event2/keyvalq_struct.h>
 #include <event2/listener.h>
-#include <pthread.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
@@ -19,6 +18,7 @@
 #include "aggregator/prometheus_scrape.h"
 #include "lib/listener.h"
 #include "lib/log.h"
+#include "lib/thread.h"
 #include "lib/timer.h"
 
 #define MAX_CLIENTS	 128
@@ -409,10 +409,10 @@ int prometheus_start(const struct region *region, const char *address, const cha
 	}
 	server->region = region;
 	prometheus_serve(server, socket, stop_fd);
-	err = pthread_create(&server->thread, NULL, prometheus_run, server);
+	err = thread_start(&server->thread, prometheus_run, server);
 	if (err) {
 		prometheus_free(server);
-		return error_set(error, -err, "cannot serve /metrics: %s", strerror(err));
+		return error_set(error, err, "cannot serve /metrics: %s", strerror(-err));
 	}
 	log_info("serving http://%s/metrics", net_format(&bound, text));
 	*out = server;

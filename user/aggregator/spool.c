@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "aggregator/spool.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
 #include "lib/log.h"
+#include "lib/thread.h"
 #include "lib/timer.h"
 #include "lib/xalloc.h"
 
@@ -362,18 +361,12 @@ void spool_stats(struct spool *spool, struct spool_stats *stats)
 
 static int spool_start(struct spool *spool)
 {
-	pthread_attr_t attr;
-	sigset_t all;
 	int err;
 
 	spool->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (spool->event_fd < 0)
 		return -errno;
-	sigfillset(&all);
-	pthread_attr_init(&attr);
-	pthread_attr_setsigmask_np(&attr, &all);
-	err = -pthread_create(&spool->thread, &attr, spool_thread, spool);
-	pthread_attr_destroy(&attr);
+	err = thread_start(&spool->thread, spool_thread, spool);
 	if (err)
 		close(spool->event_fd);
 	return err;

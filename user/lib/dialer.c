@@ -141,8 +141,10 @@ static void dialer_on_resolved(void *context, const union net_address *addresses
 
 static void dialer_attempt(void *context)
 {
+	union net_address addresses[RESOLVER_MAX_ADDRESSES];
 	struct dialer *dialer = context;
 	struct error error;
+	int count;
 
 	if (dialer->wants_tls &&
 	    tls_for_address(NET_TLS_PREFIX, dialer->config->key, &dialer->tls, &error)) {
@@ -154,8 +156,12 @@ static void dialer_attempt(void *context)
 		dialer_connect_next(dialer, 0);
 		return;
 	}
-	dialer->lookup = lookup_start(dialer->resolver, dialer->host, dialer->port,
-				      dialer->unresolved, dialer_on_resolved, dialer);
+	count = resolver_find_now(dialer->resolver, dialer->host, dialer->port, addresses);
+	if (count)
+		dialer_on_resolved(dialer, addresses, count, NULL);
+	else
+		dialer->lookup = lookup_start(dialer->resolver, dialer->host, dialer->port,
+					      dialer->unresolved, dialer_on_resolved, dialer);
 }
 
 int dialer_check(const char *address, struct error *error)

@@ -2,11 +2,12 @@
 /* getaddrinfo() blocks, for seconds when a server is down, so each lookup gets a thread. */
 #include "lib/resolver.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include <netdb.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
+#include "lib/hosts.h"
+#include "lib/thread.h"
 #include "lib/timer.h"
 #include "lib/xalloc.h"
 
@@ -46,6 +47,7 @@ struct lane {
 struct resolver {
 	struct event_base *base;
 	struct lane lanes[2]; /* indexed by "doubtful" */
+	struct hosts *hosts;
 };
 
 static void *lookup_thread(void *context)
@@ -80,21 +82,16 @@ static void lookup_on_answer(evutil_socket_t fd, short what, void *context)
 static void lookup_spawn(const struct lookup *lookup, int fd)
 {
 	struct question *question = xzalloc(sizeof(*question));
-	pthread_attr_t attr;
 	pthread_t thread;
-	sigset_t all;
 
 	*question = lookup->question;
 	question->fd = fd;
-	sigfillset(&all);
-	pthread_attr_init(&attr);
-	pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setsigmask_np(&attr, &all);
-	if (pthread_create(&thread, &attr, lookup_thread, question)) {
+	if (thread_start(&thread, lookup_thread, question)) {
 		close(fd);
 		free(question);
+	} else {
+		pthread_detach(thread);
 	}
-	pthread_attr_destroy(&attr);
 }
 
 static void lookup_run(struct lookup *lookup)
@@ -135,9 +132,24 @@ struct resolver *resolver_new(struct event_base *base)
 	return resolver;
 }
 
+void resolver_expect_many(struct resolver *resolver)
+{
+	resolver->hosts = hosts_new(_PATH_HOSTS, _PATH_NSSWITCH_CONF);
+}
+
 void resolver_free(struct resolver *resolver)
 {
+	if (resolver)
+		hosts_free(resolver->hosts);
 	free(resolver);
+}
+
+int resolver_find_now(struct resolver *resolver, const char *host, u16 port,
+		      union net_address addresses[RESOLVER_MAX_ADDRESSES])
+{
+	if (!resolver->hosts)
+		return 0;
+	return hosts_find(resolver->hosts, host, port, addresses, RESOLVER_MAX_ADDRESSES);
 }
 
 struct lookup *lookup_start(struct resolver *resolver, const char *host, u16 port, bool doubtful,
