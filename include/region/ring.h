@@ -32,14 +32,18 @@ struct sample_moment {
 /* Starts writing the ring of a descriptor from the region's owner, after its newest sample. */
 void ring_attach(struct ring *ring, void *region, const struct kmetric_ring_desc *desc, u32 index);
 
+static inline struct kmetric_sample *ring_next_slot(const struct ring *ring)
+{
+	return (void *)(ring->slots + (size_t)ring->next_slot * ring->slot_size);
+}
+
 /*
  * Takes the oldest slot for the next sample, whose rows the caller fills in place. To give the
  * sample up, just do not commit it.
  */
 static inline struct kmetric_sample *ring_begin(struct ring *ring)
 {
-	struct kmetric_sample *sample =
-		(void *)(ring->slots + (size_t)ring->next_slot * ring->slot_size);
+	struct kmetric_sample *sample = ring_next_slot(ring);
 
 	env_store(sample->generation, 0);
 	/* No new value may show under the old generation. Pairs with ring_view_holds(). */

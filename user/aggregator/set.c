@@ -280,6 +280,22 @@ static void set_mirror_sample(struct set *set, const struct link_ring *ring,
 	aggregator->has_private_news |= ring->desc.flags & KMETRIC_RING_PRIVATE;
 }
 
+/* What its next sample will touch. */
+static void feed_leave_trail(const struct feed *feed)
+{
+	struct trail *trail = link_trail(feed->producer->link);
+	const struct set *set = feed->set;
+
+	trail_add(trail, feed, offsetof(struct feed, is_stalled));
+	trail_add(trail, feed->producer, offsetof(struct producer, feeds));
+	trail_add(trail, set, offsetof(struct set, family));
+	trail_add(trail, set->mirror.ring.head, sizeof(u64));
+	if (set->mirror.layout)
+		trail_add(trail, ring_next_slot(&set->mirror.ring), 2 * CACHE_LINE);
+	set_for_each_track(track, set)
+		trail_add(trail, track, offsetof(struct track, incarnation));
+}
+
 void feed_on_sample(struct link_ring *ring, const struct kmetric_sample *sample)
 {
 	struct feed *feed = ring->owner;
@@ -307,6 +323,7 @@ void feed_on_sample(struct link_ring *ring, const struct kmetric_sample *sample)
 		set_mirror_sample(set, ring, sample);
 	}
 	producer_count_sample(feed->producer, sample, nr_lost);
+	feed_leave_trail(feed);
 	if (ring_is_retired(ring) && sample->generation >= ring->desc.last_generation)
 		set_steer(set);
 }

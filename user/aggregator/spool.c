@@ -7,11 +7,13 @@
 #include <unistd.h>
 
 #include "lib/log.h"
+#include "lib/prefetch.h"
 #include "lib/thread.h"
 #include "lib/timer.h"
 #include "lib/xalloc.h"
 
-#define BLOCK_SIZE (256 << 10)
+#define BLOCK_SIZE     (256 << 10)
+#define PREFETCH_BYTES 2048U
 /* A tick's samples arrive over some time, and should share a transaction. */
 #define GATHER_NS    (200 * NSEC_PER_MSEC)
 #define GATHER_BYTES (8 << 20)
@@ -95,6 +97,26 @@ static int write_record(struct store *store, const struct record *record, struct
 	return store->ops->put(store, record->series, record->schema, sample, error);
 }
 
+/*
+ * A record has been queued for long enough to have left the cache, with its series. So each is
+ * fetched in two steps, while the two before it are written.
+ */
+static void prefetch_after(const struct record *record, const struct block *block)
+{
+	const char *end = (const char *)block + block->used;
+	const struct record *next = (const void *)((const char *)record + record->size);
+
+	if ((const char *)next == end || !next->series)
+		return;
+	prefetch_range(next->series->priv, 2 * CACHE_LINE);
+	prefetch_range(next, MIN(next->size, PREFETCH_BYTES));
+	next = (const void *)((const char *)next + next->size);
+	if ((const char *)next != end) {
+		prefetch_range(next->series, sizeof(*next->series));
+		__builtin_prefetch((const char *)next + next->size);
+	}
+}
+
 static int write_batch(struct store *store, const struct blocks *batch, struct error *error)
 {
 	int err = store->ops->begin(store, error);
@@ -104,6 +126,7 @@ static int write_batch(struct store *store, const struct blocks *batch, struct e
 		block_for_each_record(record, block) {
 			if (err)
 				goto err_abort;
+			prefetch_after(record, block);
 			err = write_record(store, record, error);
 		}
 	}

@@ -26,6 +26,7 @@ struct conn {
 	int fd;
 	bool in_callback;
 	bool freed; /* from within a callback */
+	struct trail trail;
 
 	struct bytes backlog;
 	u32 nr_sent; /* of the backlog */
@@ -264,6 +265,7 @@ static int conn_read(struct conn *conn, struct error *error)
 {
 	ssize_t got, used;
 
+	trail_retrace(&conn->trail);
 	if (conn->partial.used) {
 		int err = conn_complete_partial(conn, error);
 
@@ -384,6 +386,11 @@ void conn_adopt(struct conn *conn, const struct conn_ops *ops, void *context)
 {
 	conn->ops = ops;
 	conn->context = context;
+}
+
+struct trail *conn_trail(struct conn *conn)
+{
+	return &conn->trail;
 }
 
 const union net_address *conn_local(const struct conn *conn)

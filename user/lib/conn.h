@@ -7,6 +7,7 @@
 
 #include "lib/key.h"
 #include "lib/net.h"
+#include "lib/prefetch.h"
 #include "lib/protocol.h"
 #include "lib/tls.h"
 
@@ -42,6 +43,9 @@ void conn_use_tls(struct conn *conn, const struct tls_plugin *tls);
 bool conn_has_tls(const struct conn *conn);
 void conn_adopt(struct conn *conn, const struct conn_ops *ops, void *context);
 void conn_free(struct conn *conn);
+
+/* Where ops->frame notes what it touches. That is prefetched while the next read is in the kernel. */
+struct trail *conn_trail(struct conn *conn);
 
 const union net_address *conn_local(const struct conn *conn);
 const union net_address *conn_peer(const struct conn *conn);

@@ -158,6 +158,13 @@ void link_ask_schema(struct link *link, u32 id)
 
 void link_deliver(struct link *link, struct link_ring *ring, const struct kmetric_sample *sample)
 {
+	struct trail *trail = link_trail(link);
+
+	if (!trail->length) {
+		trail_add(trail, link, offsetof(struct link, config));
+		trail_add(trail, link->directories[RING_REGION(ring->id)].rings, CACHE_LINE);
+	}
+	trail_add(trail, ring, offsetof(struct link_ring, desc.node));
 	ring->next = sample->generation + 1;
 	ring->head = MAX(ring->head, sample->generation);
 	ring->nr_tries = 0;
@@ -390,6 +397,11 @@ void link_free(struct link *link)
 	conn_free(link->conn);
 	free(link->state.why_not_rdma);
 	free(link);
+}
+
+struct trail *link_trail(struct link *link)
+{
+	return conn_trail(link->conn);
 }
 
 const struct link_state *link_state(const struct link *link)

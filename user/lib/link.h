@@ -91,6 +91,8 @@ struct link *link_new(struct puller *puller, struct conn *conn, const struct lin
 		      const struct link_ops *ops, void *context);
 void link_free(struct link *link);
 const struct link_state *link_state(const struct link *link);
+/* For ops->sample: see conn_trail(). */
+struct trail *link_trail(struct link *link);
 
 /*
  * Asks for the ring's samples from generation @from on (0: none), every @interval_ns or three
