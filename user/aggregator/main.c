@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -13,6 +14,7 @@
 #include "lib/xalloc.h"
 
 #define UPKEEP_NS	 (2 * NSEC_PER_SEC)
+#define UPKEEPS_TO_TRIM	 5
 #define UPKEEPS_TO_PRUNE 300
 #define LAST_PULL_NS	 (3 * NSEC_PER_SEC)
 
@@ -47,7 +49,10 @@ static void on_upkeep(void *context)
 	for (u32 slot = 0; slot < MAX_STORES; slot++)
 		if (aggregator->sinks[slot])
 			spool_trim(aggregator->sinks[slot]->spool);
-	if (++daemon->nr_upkeeps % UPKEEPS_TO_PRUNE == 0) {
+	/* Catching up, and the status of thousands, leave free memory in the middle of the heap. */
+	if (++daemon->nr_upkeeps % UPKEEPS_TO_TRIM == 0)
+		malloc_trim(0);
+	if (daemon->nr_upkeeps % UPKEEPS_TO_PRUNE == 0) {
 		tracks_prune(aggregator);
 		puller_trim(aggregator->puller);
 	}

@@ -90,8 +90,8 @@ static int compare_entries(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
 
-	return strcasecmp(a->name, b->name) ?: (a->position > b->position) -
-						       (a->position < b->position);
+	return strcasecmp(a->name, b->name) ?:
+		       (a->position > b->position) - (a->position < b->position);
 }
 
 static int compare_with_name(const void *name, const void *entry)

@@ -9,6 +9,7 @@ struct buffer {
 	char *data;
 	size_t size;
 	size_t capacity;
+	u32 nr_underused; /* clears in a row */
 };
 
 /* Returns the end, with room for @more. Tell buffer_end() how far the writing got. */
@@ -43,10 +44,11 @@ static inline void buffer_free(struct buffer *buffer)
 	*buffer = (struct buffer){ 0 };
 }
 
-/* Keeps the memory, unless it is left over from a much larger batch. */
+/* Keeps the memory, unless it is left over from a much larger batch some time ago. */
 static inline void buffer_clear(struct buffer *buffer)
 {
-	if (buffer->capacity > (32U << 20) && buffer->size < buffer->capacity / 16)
+	buffer->nr_underused = buffer->size < buffer->capacity / 3 ? buffer->nr_underused + 1 : 0;
+	if (buffer->nr_underused == 8)
 		buffer_free(buffer);
 	buffer->size = 0;
 }

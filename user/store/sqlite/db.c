@@ -17,6 +17,13 @@
 /* ...and if readers make it grow to this, the writer waits for them, then ever less often. */
 #define WAL_WAIT_PAGES ((64 << 20) / PAGE_BYTES)
 
+/*
+ * A tick appends to a few pages of each table. To catch up, a batch inserts under every tick of
+ * the outage in turn, and needs a page for each.
+ */
+#define MIN_CACHE_BYTES (1U << 20)
+#define MAX_CACHE_BYTES (32U << 20)
+
 /* A store's caller tries again, and wants its thread back soon. People would rather wait. */
 #define AGGREGATOR_PATIENCE_MS 2000
 #define PATIENCE_MS	       60000
@@ -108,6 +115,24 @@ static int note_wal_size(void *context, sqlite3 *sql, const char *name, int page
 	return SQLITE_OK;
 }
 
+static u64 cache_bytes_wanted(const struct db *db)
+{
+	return MIN(roundup(db->batch_bytes / 2 + 1, MIN_CACHE_BYTES), MAX_CACHE_BYTES);
+}
+
+static void fit_cache(struct db *db)
+{
+	db->cache_bytes = cache_bytes_wanted(db);
+	db_exec(db, "PRAGMA cache_size = -%llu", db->cache_bytes >> 10);
+}
+
+void db_expect_bytes(struct db *db, u32 size)
+{
+	db->batch_bytes += size;
+	if (cache_bytes_wanted(db) > db->cache_bytes)
+		fit_cache(db);
+}
+
 static void prepare_to_write(struct db *db)
 {
 	int keep = 1;
@@ -116,9 +141,10 @@ static void prepare_to_write(struct db *db)
 	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
 	db_exec(db,
 		"PRAGMA page_size = %d; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-		"PRAGMA journal_size_limit = %d; PRAGMA cache_size = -8192;"
+		"PRAGMA journal_size_limit = %d;"
 		"PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY",
 		PAGE_BYTES, 2 * WAL_COPY_PAGES * PAGE_BYTES);
+	fit_cache(db);
 	sqlite3_wal_hook(db->sql, note_wal_size, db);
 	db->wal_pages_to_wait_at = WAL_WAIT_PAGES;
 }
@@ -223,6 +249,7 @@ void db_begin(struct db *db)
 	lock_turnstile(db, yields ? F_OFD_SETLKW : F_OFD_SETLK, F_WRLCK);
 	if (yields)
 		lock_turnstile(db, F_OFD_SETLK, F_UNLCK);
+	db->batch_bytes = 0;
 	db_run(db, 0, "BEGIN IMMEDIATE");
 	lock_turnstile(db, F_OFD_SETLK, F_UNLCK);
 	if (db_is_empty(db))
@@ -254,8 +281,11 @@ static void trim_wal(struct db *db)
 void db_commit(struct db *db)
 {
 	db_run(db, 0, "COMMIT");
-	if (!db->err)
-		trim_wal(db);
+	if (db->err)
+		return;
+	trim_wal(db);
+	if (2 * cache_bytes_wanted(db) < db->cache_bytes)
+		fit_cache(db);
 }
 
 void db_rollback(struct db *db)

@@ -35,6 +35,8 @@ struct db {
 	ino_t inode;
 	LIST_ENTRY(db) writers;
 
+	u64 batch_bytes; /* of the samples in this transaction */
+	u64 cache_bytes;
 	int wal_pages;
 	int wal_pages_to_wait_at;
 };
@@ -53,6 +55,8 @@ bool db_check(struct db *db, int result);
 
 /* A new file gets its tables in the first transaction, together with whatever else is in that. */
 void db_begin(struct db *db);
+/* Notes that the transaction writes a sample of this size. The page cache follows their sum. */
+void db_expect_bytes(struct db *db, u32 size);
 void db_commit(struct db *db);
 void db_rollback(struct db *db);
 

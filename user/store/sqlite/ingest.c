@@ -6,8 +6,6 @@
 #include "store/sqlite/summary.h"
 #include "store/sqlite/views.h"
 
-#define PREFETCH_BYTES 2048U
-
 static bool is_app(const struct series *series)
 {
 	return series->source == KMETRIC_SOURCE_APP;
@@ -144,9 +142,7 @@ void ingest_put(struct ingest *ingest, struct series *series, const struct schem
 	s64 id, first_row;
 	u32 nr_rows;
 
-	/* The sample has been queued for long enough to have left the cache. */
-	for (u32 offset = 64; offset < MIN(sample->size, PREFETCH_BYTES); offset += 64)
-		__builtin_prefetch((const char *)sample + offset);
+	db_expect_bytes(ingest->db, sample->size);
 	if (!table->is_loaded)
 		dbset_load(ingest->db, table);
 	follow(ingest, series, schema, sample);
