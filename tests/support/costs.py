@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """What a running daemon costs, its child processes included, and how benchmarks report it."""
 
+import contextlib
 import re
 import sys
 import tempfile
@@ -29,15 +30,21 @@ def report(name, value, unit):
     print(name, f"{value:.3g}" if value < 100 else f"{value:.0f}", unit, sep="\t", flush=True)
 
 
+@contextlib.contextmanager
+def temporary_lab():
+    with tempfile.TemporaryDirectory() as folder:
+        lab = Lab(folder)
+        try:
+            yield lab
+        finally:
+            lab.close(show_logs=sys.exc_info()[0])
+
+
 def run_scenarios(*scenarios):
     """Those that the command line names, or else all, each with a lab of its own."""
     by_name = {scenario.__name__: scenario for scenario in scenarios}
     for name in sys.argv[1:] or by_name:
         if name not in by_name:
             sys.exit(f"no scenario {name}: there are {', '.join(by_name)}")
-        with tempfile.TemporaryDirectory() as folder:
-            lab = Lab(folder)
-            try:
-                by_name[name](lab)
-            finally:
-                lab.close(show_logs=sys.exc_info()[0])
+        with temporary_lab() as lab:
+            by_name[name](lab)
