@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Each benchmark prints lines of "name<TAB>value<TAB>unit". BENCH=aggregator runs that one alone.
+# Each benchmark prints lines of "name<TAB>value<TAB>unit", and after a figure that has a target,
+# whether it is met. BENCH=aggregator runs that one alone. LDMS_PREFIX adds LDMS to the comparisons.
 
 BENCH ?= $(notdir $(shell find tests/bench -maxdepth 1 -type f -perm -u+x | sort))
 

@@ -26,8 +26,12 @@ def memory_kb(daemon):
     return {name: int(size) for name, size in re.findall(r"^(\w+): +(\d+) kB", text, re.M)}
 
 
-def report(name, value, unit):
-    print(name, f"{value:.3g}" if value < 100 else f"{value:.0f}", unit, sep="\t", flush=True)
+def report(name, value, unit, at_most=None):
+    """A figure that has a target gets a fourth column, with the verdict."""
+    columns = [name, f"{value:.3g}" if value < 100 else f"{value:.0f}", unit]
+    if at_most is not None:
+        columns.append(f"target {at_most:.3g}: {'met' if value <= at_most else 'MISSED'}")
+    print(*columns, sep="\t", flush=True)
 
 
 @contextlib.contextmanager
