@@ -79,7 +79,7 @@ def test_a_wrong_database_is_named_and_left_alone(reports):
     assert "planted.db: No such file" in reports.error("links")
     assert not reports.db.exists()
     reports.lab.path("planted-2027-01-31.db").touch()
-    assert "daily files, such as" in reports.error("links")
+    assert "planted-2027-01-31.db is empty" in reports.error("links")
     reports.db.write_text("node,value\n" * 100)
     assert "not a database" in reports.error("links")
     assert reports.db.read_text() == "node,value\n" * 100

@@ -128,6 +128,31 @@ def test_an_early_kill_and_a_node_that_fell_silent_count(reports):
     assert report["oom"] == [{"time": T0 + 180, "node": "n2", "kills": 1}]
 
 
+def test_a_pbs_array_and_each_of_its_members(reports):
+    members = {"9[0]": ("n1", 0, 4), "9[1]": ("n1", 2, 6), "9[2]": ("n2", 1, 3),
+               "9[10]": ("n1", 30, 40), "90": ("n2", 0, 40)}
+    with reports.feed() as feed:
+        for step in range(41):
+            for node in "n1", "n2":
+                rows = {label: own(T0 + 60 * first, T0 + 60 * last if step == last else None,
+                                   step - first, GIB, int(label == "9[2]" and step >= 2))
+                        for label, (where, first, last) in members.items()
+                        if where == node and first <= step <= last}
+                if rows:
+                    feed.put("job", T0 + 60 * step, rows, node=node)
+    keys = "start", "end", "node_list", "cpu_time", "oom_kills"
+    for name in 9, "9[]", "9[].pbs01":
+        whole = reports.json("job", name)
+        assert pick([whole["facts"]], *keys, "subjobs") == [(T0, T0 + 2400, "n[1-2]", 20, 1, 4)]
+    assert by(whole["summary"], "quantity")["job_memory"]["peak"] == 2 * GIB
+    one = reports.json("job", "9[2].pbs01")
+    assert pick([one["facts"]], *keys) == [(T0 + 60, T0 + 180, "n2", 2, 1)]
+    assert (one["title"], one["oom"]) == ("Job 9[2]", [{"time": T0 + 120, "node": "n2", "kills": 1}])
+    assert pick([reports.json("job", "9[1]")["facts"]], *keys) == [(T0 + 120, T0 + 360, "n1", 4, 0)]
+    assert "job 9 has no member 9[3]" in reports.error("job", "9[3]")
+    assert "members apart" in reports.error("mpi", "9[1]")
+
+
 def test_a_running_job_is_reported_to_its_last_sample(reports):
     with reports.feed() as feed:
         for step in range(20):

@@ -17,7 +17,7 @@ class Reports:
         return Feed(f"sqlite:{self.db}")
 
     def account(self, *jobs):
-        """Each job is (id, start, end, nodes) and perhaps a dict of name, user and state."""
+        """Each job is (id, start, end, nodes) and perhaps a dict of label, name, user and state."""
         with Feed(f"import:{self.db}") as feed:
             for job_id, start, end, nodes, *texts in jobs:
                 for node in nodes:

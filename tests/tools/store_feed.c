@@ -181,6 +181,7 @@ static int put_job(const json_t *json)
 	return count_new(
 		history_add_job(history,
 				&(struct history_job){ .job_id = number(json, "job_id"),
+						       .label = text(json, "label"),
 						       .name = text(json, "name"),
 						       .user = text(json, "user"),
 						       .state = text(json, "state"),

@@ -174,14 +174,13 @@ static int read_map(struct heatmap *map, struct error *error)
 	struct sweep *sweep = &map->sweep;
 
 	*sweep = sweep_of_metric(report, &map->source);
-	sweep->wants_seconds = map->source.is_counter;
 	if (!sweep_narrow(report, sweep))
 		return sweep_refuse_empty(report, sweep, map->source.name, error);
 	map->nodes_per_row = (nr_nodes + most_rows - 1) / most_rows;
 	map->tallies = xzalloc(nr_nodes * sizeof(*map->tallies));
 	map->nodes = xzalloc(nr_nodes * sizeof(*map->nodes));
 	grid_init(&map->grid,
-		  grid_bins(sweep->since, sweep->until, sweep->interval, FRAME_WIDTH / CELL_PIXELS),
+		  grid_bins(sweep->first, sweep->last, sweep->interval, FRAME_WIDTH / CELL_PIXELS),
 		  (nr_nodes + map->nodes_per_row - 1) / map->nodes_per_row);
 	sweep_run(report, sweep, take_sample, map);
 
@@ -212,7 +211,7 @@ int report_heatmap(struct report *report, struct error *error)
 		goto cleanup;
 	result->title = result_keep(result, "%s%s by node and time", map.source.name,
 				    map.source.is_counter ? " per second," : "");
-	sweep_describe(report, &map.sweep, &map.source);
+	sweep_describe(report, map.sweep.first, map.sweep.last, &map.source);
 	result_fact(result, "nodes", CELL_INTEGER(map.nr_nodes));
 	add_hottest(&map);
 	add_cells(&map);

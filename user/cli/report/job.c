@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* kmetric report job: each node's memory, CPU, network and I/O, their imbalance, and OOM kills. */
+#include "cli/report/jobs.h"
 #include "cli/report/profile.h"
 #include "cli/report/when.h"
 #include "lib/hostlist.h"
@@ -20,7 +21,7 @@ static void add_facts(const struct profile *profile)
 	result_fact(result, "job", CELL_INTEGER(profile->id));
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		result_fact(result, texts[i][0],
-			    CELL_TEXT(lookup_job_text(report, profile->id, texts[i][1])));
+			    CELL_TEXT(jobs_text(report, profile->id, texts[i][1])));
 	when_zone(zone, profile->start);
 	result_fact(result, "start", CELL_TIME(profile->start));
 	result_fact(result, "end", CELL_TIME(profile->end));
@@ -28,6 +29,8 @@ static void add_facts(const struct profile *profile)
 	result_fact(result, "duration", CELL_NUMBER(profile->end - profile->start, "s"));
 	result_fact(result, "nodes", CELL_INTEGER(roster->count));
 	result_fact(result, "node_list", CELL_TEXT(list));
+	if (profile->nr_subjobs)
+		result_fact(result, "subjobs", CELL_INTEGER(profile->nr_subjobs));
 	result_fact(result, "cpu_time", CELL_NUMBER(profile->cpu_seconds, "s"));
 	result_fact(result, "memory_peak", CELL_NUMBER(profile->memory_peak, "B"));
 	result_fact(result, "memory_limit", CELL_NUMBER(profile->memory_limit, "B"));
@@ -160,11 +163,13 @@ int report_job(struct report *report, struct error *error)
 	int err = profile_read(profile, report, error);
 
 	if (!err) {
-		const char *name = lookup_job_text(report, profile->id, "name");
+		const char *name = jobs_text(report, profile->id, "name");
 
 		result->title = result_keep(
 			result, "Job %s%s%s",
-			lookup_job_text(report, profile->id, "ifnull(label, job_id)") ?: "",
+			report->subjob							?:
+				jobs_text(report, profile->id, "ifnull(label, job_id)") ?:
+											  "",
 			name ? ": " : "", name ?: "");
 		add_facts(profile);
 		add_summary(profile);

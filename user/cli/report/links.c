@@ -7,6 +7,7 @@
 #include "cli/report/human.h"
 #include "cli/report/sweep.h"
 #include "cli/report/tally.h"
+#include "store/sqlite/statement.h"
 
 #define MAX_BINS	  500
 #define PORT_STATE_ACTIVE 4
@@ -21,8 +22,18 @@ enum {
 	VALUE_SENT,
 	VALUE_RECEIVED,
 	VALUE_WAIT,
-	VALUE_RATE
+	VALUE_RATE,
+	VALUE_STATE,
+	NR_VALUES
 };
+
+static const char *const port_metrics[NR_VALUES] = { "port_xmit_data", "port_rcv_data",
+						     "port_xmit_wait", "rate", "state" };
+
+/* Gives a row if the set names each port's switch and peer. */
+#define WITH_PEERS                                                               \
+	"FROM metrics WHERE set_name = ? AND column_name IN ('switch', 'peer') " \
+	"GROUP BY set_name HAVING count(*) = 2"
 
 enum {
 	ROW_MAX,
@@ -42,7 +53,6 @@ struct port {
 
 struct links {
 	struct report *report;
-	struct metric_source sent;
 	struct sweep sweep;
 	struct port *by_key;
 	struct port **ports;
@@ -81,7 +91,8 @@ static void take_port(const struct sweep_row *row, void *context)
 		     (rate * BYTES_PER_GIGABIT);
 	struct port *port;
 
-	if (!isfinite(use))
+	if (!isfinite(use) ||
+	    (!isnan(row->values[VALUE_STATE]) && row->values[VALUE_STATE] != PORT_STATE_ACTIVE))
 		return;
 	port = find_port(links, row);
 	port->rate = rate;
@@ -95,47 +106,24 @@ static void take_port(const struct sweep_row *row, void *context)
 	grid_add(&links->grid, ROW_WAIT_MEAN, GRID_MEAN, row->time, wait);
 }
 
-/* A column of the rate view r or the sample view s, or NULL if the set lacks it. */
-static const char *column_of(struct links *links, const char *metric)
-{
-	struct metric_source source;
-
-	if (!lookup_metric(links->report, links->sent.set, metric, &source) ||
-	    strcmp(source.totals, links->sent.totals))
-		return "NULL";
-	return lookup_sql(links->report, "%s.%s", source.is_counter ? "r" : "s", source.column);
-}
-
 /* Returns whether the set has ports with counters and a rate. */
 static bool prepare_sweep(struct links *links, const char *set)
 {
 	struct report *report = links->report;
-	const char *pattern = report->options.instance;
+	struct scan_query *query = &links->sweep.query;
+	struct metric_source source;
 
-	if (!lookup_metric(report, set, "port_xmit_data", &links->sent) ||
-	    !links->sent.is_counter || !links->sent.has_instances ||
-	    !strcmp(column_of(links, "rate"), "NULL"))
+	if (!lookup_metric(report, set, port_metrics[VALUE_SENT], &source) || !source.is_counter ||
+	    !source.has_instances)
 		return false;
-	links->sweep = (struct sweep){
-		.view = lookup_sql(
-			report,
-			"(SELECT r.time, r.node, r.instance, r.seconds, r.%s AS sent, "
-			"  %s AS received, %s AS wait, iif(ifnull(%s, %d) = %d, %s, NULL) AS rate "
-			"FROM %s r JOIN %s s ON s.time = +r.time AND s.node = +r.node "
-			"  AND s.instance = +r.instance AND s.generation = r.generation)",
-			links->sent.column, column_of(links, "port_rcv_data"),
-			column_of(links, "port_xmit_wait"), column_of(links, "state"),
-			PORT_STATE_ACTIVE, PORT_STATE_ACTIVE, column_of(links, "rate"),
-			links->sent.view, links->sent.totals),
-		.values = { "sent", "received", "wait", "rate" },
-		.where = pattern ? lookup_instances(report, pattern) : NULL,
-		.wants_instance = true,
-		.wants_seconds = true,
-		.roster = &report->roster,
-		.since = report->since,
-		.until = report->until,
-	};
-	return true;
+	links->sweep = sweep_of_metric(report, &source);
+	links->sweep.fold = SWEEP_EACH_ROW;
+	if (report->options.instance)
+		query->where = lookup_instances(report, report->options.instance);
+	for (query->nr_metrics = 1; query->nr_metrics < NR_VALUES; query->nr_metrics++)
+		if (lookup_metric(report, set, port_metrics[query->nr_metrics], &source))
+			query->metrics[query->nr_metrics] = source.query.metrics[0];
+	return query->metrics[VALUE_RATE].name;
 }
 
 static int choose_set(struct links *links, struct error *error)
@@ -154,7 +142,7 @@ static int choose_set(struct links *links, struct error *error)
 	if (found)
 		return sweep_refuse_empty(report, &links->sweep, found, error);
 	return error_set(error, -ENOENT, "%s has no set %s with ports' port_xmit_data and rate",
-			 report->db->path, report->subject ?: "switchport or infiniband");
+			 report->options.db, report->subject ?: "switchport or infiniband");
 }
 
 static double peak_use_of(u32 index, const void *ports)
@@ -167,22 +155,57 @@ static double mean_wait_of(u32 index, const void *ports)
 	return fmax(tally_mean(&((struct port *const *)ports)[index]->wait), 0);
 }
 
+/* Adds two cells: the switch that the port is in, and what was at its other end at its peak. */
+static void add_peers(struct report *report, struct result_table *table, const char *set,
+		      const struct port *port)
+{
+	double time = port->use.peak_time;
+	bool found = false;
+
+	for (u32 i = report->archive.count; !found && i--;) {
+		const struct archive_file *file = &report->archive.files[i];
+		struct db *db = archive_overlaps(file, time, time) ?
+					archive_borrow(&report->archive, file) :
+					NULL;
+		sqlite3_stmt *views, *stmt;
+
+		if (!db)
+			continue;
+		views = db_query(db, 0, "SELECT view_name " WITH_PEERS, DB_TEXT(set));
+		while (db_next(db, views)) {
+			const struct db_value *keys =
+				DB_VALUES(DB_REAL(time), DB_TEXT(report->roster.names[port->node]),
+					  DB_TEXT(port->instance));
+
+			stmt = statement_prepare(
+				db, sqlite3_mprintf("SELECT switch, peer FROM \"%w\" "
+						    "WHERE time = ? AND node = ? AND instance = ?",
+						    db_column_text(views, 0)));
+			for (int key = 0; stmt && keys[key].type != DB_END; key++)
+				statement_bind(stmt, key + 1, &keys[key]);
+			found = db_next(db, stmt);
+			for (int column = 0; found && column < 2; column++)
+				result_add(&report->result, table,
+					   CELL_TEXT((const char *)sqlite3_column_text(stmt,
+										       column)));
+			sqlite3_finalize(stmt);
+		}
+		archive_return(&report->archive, db);
+	}
+	if (!found)
+		result_add(&report->result, table, CELL_NONE, CELL_NONE);
+}
+
 static void add_ports(struct links *links, const char *name, const char *title, tally_key_fn *key)
 {
 	struct report *report = links->report;
 	struct result *result = &report->result;
-	bool has_peers = db_run(report->db, 0,
-				"SELECT count(*) = 2 FROM metrics WHERE set_name = ? "
-				"AND column_name IN ('switch', 'peer')",
-				DB_TEXT(links->sent.set));
+	const char *set = links->sweep.query.set;
+	bool has_peers = db_run(report->db, 0, "SELECT 1 " WITH_PEERS, DB_TEXT(set));
 	struct result_table *table = result_table(
 		result, name, title,
 		result_keep(result, "node port %s rate peak peak_time mean peak_wait mean_wait",
 			    has_peers ? "switch peer" : ""));
-	sqlite3_stmt *peers =
-		lookup_prepare(report,
-			       "SELECT %s FROM %s WHERE time = ? AND node = ? AND instance = ?",
-			       has_peers ? "switch, peer" : "0", links->sent.totals);
 	u32 *order = xzalloc(links->nr_ports * sizeof(*order)), count = 0;
 
 	for (u32 i = 0; i < links->nr_ports; i++)
@@ -191,25 +214,17 @@ static void add_ports(struct links *links, const char *name, const char *title, 
 	tally_rank(order, count, key, links->ports);
 	for (u32 i = 0; i < report_top(report, count); i++) {
 		const struct port *port = links->ports[order[i]];
-		const char *node = report->roster.names[port->node];
-		bool found;
 
-		result_add(result, table, CELL_TEXT(node), CELL_TEXT(port->instance));
-		lookup_bind(peers, DB_VALUES(DB_REAL(port->use.peak_time), DB_TEXT(node),
-					     DB_TEXT(port->instance)));
-		found = has_peers && db_next(report->db, peers);
-		for (int column = 0; column < 2 * has_peers; column++)
-			result_add(result, table,
-				   found ? CELL_TEXT((const char *)sqlite3_column_text(peers,
-										       column)) :
-					   CELL_NONE);
+		result_add(result, table, CELL_TEXT(report->roster.names[port->node]),
+			   CELL_TEXT(port->instance));
+		if (has_peers)
+			add_peers(report, table, set, port);
 		result_add(result, table, CELL_NUMBER(port->rate, "Gb/s"),
 			   CELL_NUMBER(port->use.peak, "%"), CELL_TIME(port->use.peak_time),
 			   CELL_NUMBER(tally_mean(&port->use), "%"),
 			   CELL_NUMBER(tally_peak(&port->wait), WAIT_UNIT),
 			   CELL_NUMBER(tally_mean(&port->wait), WAIT_UNIT));
 	}
-	sqlite3_finalize(peers);
 	free(order);
 }
 
@@ -238,8 +253,8 @@ static void add_facts(struct links *links)
 		highest_mean = fmax(highest_mean, grid_row(&links->grid, ROW_MEAN)[bin]);
 	for (u32 i = 0; i < links->nr_ports; i++)
 		nr_over_half += links->ports[i]->use.peak > 50;
-	result_fact(result, "set", CELL_TEXT(links->sent.set));
-	sweep_describe(links->report, &links->sweep, NULL);
+	result_fact(result, "set", CELL_TEXT(links->sweep.query.set));
+	sweep_describe(links->report, links->sweep.first, links->sweep.last, NULL);
 	result_fact(result, "ports", CELL_INTEGER(links->nr_ports));
 	result_fact(result, "ports_ever_over_half", CELL_INTEGER(nr_over_half));
 	result_fact(result, "peak_utilisation", CELL_NUMBER(links->use.peak, "%"));
@@ -249,19 +264,19 @@ static void add_facts(struct links *links)
 	result_fact(result, "mean_wait", CELL_NUMBER(tally_mean(&links->wait), WAIT_UNIT));
 	if (!links->wait.weight)
 		result_note(result, "No stalls are known: %s has no values of port_xmit_wait.",
-			    links->sent.set);
+			    links->sweep.query.set);
 }
 
 static void draw_panel(struct links *links, struct plot *plot, u32 row, const char *title,
 		       double divisor)
 {
-	double east = plot_time_axis(plot, links->sweep.since - links->sweep.interval / 2,
-				     links->sweep.until + links->sweep.interval / 2, 10);
+	double east = plot_time_axis(plot, links->sweep.first - links->sweep.interval / 2,
+				     links->sweep.last + links->sweep.interval / 2, 10);
 
 	plot_frame(plot, 90, 60 + row / 2 * PANEL_HEIGHT, 1070, PANEL_HEIGHT - 120);
 	plot_command(plot, "set title %s font ',14' offset 0, 0.8",
 		     plot_text(plot, "%s of %u port%s (%s)", title, links->nr_ports,
-			       links->nr_ports == 1 ? "" : "s", links->sent.set));
+			       links->nr_ports == 1 ? "" : "s", links->sweep.query.set));
 	plot_command(plot,
 		     "plot %s using 1:2 with lines linetype 2 linewidth 1.5 title 'maximum', "
 		     "%s using 1:2 with lines linetype 1 linewidth 2 title 'mean'",
@@ -295,7 +310,7 @@ int report_links(struct report *report, struct error *error)
 
 	if (err)
 		return err;
-	grid_init(&links.grid, grid_bins(sweep->since, sweep->until, sweep->interval, MAX_BINS),
+	grid_init(&links.grid, grid_bins(sweep->first, sweep->last, sweep->interval, MAX_BINS),
 		  NR_ROWS);
 	sweep_run(report, sweep, take_port, &links);
 	if (links.nr_ports) {
@@ -309,7 +324,7 @@ int report_links(struct report *report, struct error *error)
 			draw(&links, report->plot);
 	} else {
 		err = error_set(error, -ENODATA, "no port in %s is active and has a rate",
-				links.sent.set);
+				sweep->query.set);
 	}
 	HASH_CLEAR(hh, links.by_key);
 	for (u32 i = 0; i < links.nr_ports; i++)

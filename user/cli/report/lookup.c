@@ -39,19 +39,6 @@ static const struct {
 	{ "cs", true, "% of a CPU", 1 }, { "uJ", true, "W", 1e-6 },
 };
 
-int lookup_open(const char *path, struct db **out, struct error *error)
-{
-	int err = db_open(path, DB_READER, out, error);
-
-	if (err)
-		return err;
-	/* A column that is not there must be an error, and not a string that counts as 0. */
-	sqlite3_db_config((*out)->sql, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-	/* Sweeps never come back to a page, so a large cache would only be filled. */
-	db_script(*out, 0, "PRAGMA cache_size = -4096");
-	return 0;
-}
-
 const char *lookup_sql(struct report *report, const char *format, ...)
 {
 	const char *kept;
@@ -77,13 +64,6 @@ sqlite3_stmt *lookup_prepare(struct report *report, const char *format, ...)
 	return statement_prepare(report->db, sql);
 }
 
-void lookup_bind(sqlite3_stmt *stmt, const struct db_value *values)
-{
-	sqlite3_reset(stmt);
-	for (int i = 0; stmt && values[i].type != DB_END; i++)
-		statement_bind(stmt, i + 1, &values[i]);
-}
-
 double lookup_number(sqlite3_stmt *stmt, int column)
 {
 	sqlite3_value *value = sqlite3_column_value(stmt, column);
@@ -91,48 +71,44 @@ double lookup_number(sqlite3_stmt *stmt, int column)
 	return sqlite3_value_type(value) == SQLITE_NULL ? NAN : sqlite3_value_double(value);
 }
 
-static void set_value(struct report *report, struct metric_source *source, const char *column,
-		      const char *unit)
+static void set_value(struct report *report, struct metric_source *source, const char *metric,
+		      u32 nth, const char *unit)
 {
-	source->value = source->column = lookup_sql(report, "\"%w\"", column);
+	source->query.metrics[0] = (struct scan_metric){ lookup_sql(report, "%s", metric), nth,
+							 source->is_counter, 1 };
+	source->query.nr_metrics = 1;
 	source->unit = lookup_sql(report, "%s%s", unit, source->is_counter ? "/s" : "");
 	for (size_t i = 0; i < ARRAY_SIZE(conversions); i++) {
 		if (strcmp(unit, conversions[i].stored) ||
 		    source->is_counter != conversions[i].is_rate)
 			continue;
-		source->value = lookup_sql(report, "(%s * %!g)", source->value,
-					   conversions[i].factor);
+		source->query.metrics[0].factor = conversions[i].factor;
 		source->unit = conversions[i].shown;
 	}
 }
 
 static void describe_metric(struct report *report, s64 rowid, struct metric_source *source)
 {
-	sqlite3_stmt *stmt = db_query(
-		report->db, 0,
-		"SELECT m.set_name, m.metric, m.column_name, m.unit, m.kind = 'counter', "
-		"  m.view_name, r.view_name, EXISTS (SELECT 1 FROM pragma_table_info(m.view_name) "
-		"    WHERE name = 'instance') "
-		"FROM metrics m JOIN views s USING (view_name) "
-		"JOIN views r ON (r.set_name, r.kind, r.part) = (s.set_name, 'rate', s.part) "
-		"WHERE m.rowid = ?",
-		DB_INT(rowid));
+	sqlite3_stmt *stmt =
+		db_query(report->db, 0,
+			 "SELECT set_name, metric, nth, unit, kind = 'counter', has_instances "
+			 "FROM metrics m JOIN _sets s ON s.name = set_name WHERE m.rowid = ?",
+			 DB_INT(rowid));
 
-	*source = (struct metric_source){ "", "", "", "", "", "", .unit = "" };
+	*source = (struct metric_source){ .query.set = "", .name = "", .unit = "" };
 	while (db_next(report->db, stmt)) {
-		source->set = lookup_sql(report, "%s", db_column_text(stmt, 0));
-		source->name = lookup_sql(report, "%s.%s", source->set, db_column_text(stmt, 1));
+		source->query.set = lookup_sql(report, "%s", db_column_text(stmt, 0));
+		source->name = lookup_sql(report, "%s.%s", source->query.set,
+					  db_column_text(stmt, 1));
 		source->is_counter = sqlite3_column_int(stmt, 4);
-		source->totals = lookup_sql(report, "\"%w\"", db_column_text(stmt, 5));
-		source->view = lookup_sql(report, "\"%w\"",
-					  db_column_text(stmt, source->is_counter ? 6 : 5));
-		source->has_instances = sqlite3_column_int(stmt, 7);
-		set_value(report, source, db_column_text(stmt, 2), db_column_text(stmt, 3));
+		source->has_instances = sqlite3_column_int(stmt, 5);
+		set_value(report, source, db_column_text(stmt, 1), sqlite3_column_int(stmt, 2),
+			  db_column_text(stmt, 3));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(distinct_rows) && source->has_instances; i++) {
-		if (strcmp(source->set, distinct_rows[i].set))
+		if (strcmp(source->query.set, distinct_rows[i].set))
 			continue;
-		source->where = distinct_rows[i].where;
+		source->query.where = distinct_rows[i].where;
 		source->rows = distinct_rows[i].words;
 	}
 }
@@ -150,18 +126,64 @@ bool lookup_metric(struct report *report, const char *set, const char *metric,
 	return rowid;
 }
 
+/* Returns a bit for each of the @metrics that the database has, as a counter or as a gauge. */
+static u32 lookup_formula(struct report *report, const char *set, const char *const *metrics,
+			  u32 count, bool are_counters, struct metric_source *source)
+{
+	struct scan_metric inputs[SCAN_MAX_METRICS] = { 0 };
+	struct metric_source input;
+	u32 found = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		if (!lookup_metric(report, set, metrics[i], &input) ||
+		    input.is_counter != are_counters)
+			continue;
+		*source = input;
+		inputs[i] = input.query.metrics[0];
+		found |= 1 << i;
+	}
+	memcpy(source->query.metrics, inputs, sizeof(inputs));
+	source->query.nr_metrics = count;
+	return found;
+}
+
+static double memory_in_use(const double *values)
+{
+	double used = values[0] - values[1];
+
+	return isnan(used) ? values[2] : used;
+}
+
 bool lookup_memory_in_use(struct report *report, struct metric_source *source)
 {
-	struct metric_source total, available;
-	bool has_active = lookup_metric(report, "meminfo", "Active", source);
+	static const char *const metrics[] = { "MemTotal", "MemAvailable", "Active" };
+	u32 found = lookup_formula(report, "meminfo", metrics, ARRAY_SIZE(metrics), false, source);
 
-	if (!lookup_metric(report, "meminfo", "MemTotal", &total) ||
-	    !lookup_metric(report, "meminfo", "MemAvailable", &available))
-		return has_active;
-	total.value = lookup_sql(report, "ifnull(%s - %s, %s)", total.value, available.value,
-				 has_active ? source->value : "NULL");
-	*source = total;
-	return true;
+	source->formula = memory_in_use;
+	return (found & 3) == 3 || found & 4;
+}
+
+/* Without the first three, the share would be wrong. */
+static const char *const cpu_states[] = { "user", "system", "idle",    "iowait",
+					  "nice", "irq",    "softirq", "steal" };
+
+static double cpu_busy(const double *values)
+{
+	double total = values[0] + values[1] + values[2], busy;
+
+	for (size_t i = 3; i < ARRAY_SIZE(cpu_states); i++)
+		total += fmax(values[i], 0);
+	busy = 100 - 100 * (values[2] + fmax(values[3], 0)) / total;
+	return busy < 0 ? 0 : busy;
+}
+
+bool lookup_cpu_busy(struct report *report, struct metric_source *source)
+{
+	u32 found = lookup_formula(report, "cpu", cpu_states, ARRAY_SIZE(cpu_states), true, source);
+
+	source->formula = cpu_busy;
+	source->unit = "%";
+	return (found & 7) == 7;
 }
 
 const char *lookup_instances(struct report *report, const char *pattern)
@@ -169,8 +191,7 @@ const char *lookup_instances(struct report *report, const char *pattern)
 	return lookup_sql(report, "(instance = %Q OR instance GLOB %Q)", pattern, pattern);
 }
 
-/* Appends the names of a query to the error, with @before and @after if there are any. */
-static void add_names(struct db *db, sqlite3_stmt *stmt, const char *before, const char *after,
+void lookup_add_names(struct db *db, sqlite3_stmt *stmt, const char *before, const char *after,
 		      struct error *error)
 {
 	bool any = false;
@@ -198,9 +219,9 @@ static int refuse_metric(struct report *report, struct error *error)
 
 	sqlite3_create_function(db->sql, "distance", 2, SQLITE_UTF8, NULL, sql_distance, NULL,
 				NULL);
-	error_format(error, "%s has no metric '%s'", db->path, report->subject);
+	error_format(error, "%s has no metric '%s'", report->options.db, report->subject);
 	length = strlen(error->text);
-	add_names(
+	lookup_add_names(
 		db,
 		db_query(db, 0,
 			 "SELECT name FROM (SELECT set_name || '.' || metric AS name, number, "
@@ -213,8 +234,9 @@ static int refuse_metric(struct report *report, struct error *error)
 			 DB_TEXT(report->subject)),
 		"; did you mean ", "?", error);
 	if (length == strlen(error->text))
-		add_names(db, db_query(db, 0, "SELECT DISTINCT set_name FROM metrics ORDER BY 1"),
-			  "; its sets are ", "", error);
+		lookup_add_names(
+			db, db_query(db, 0, "SELECT DISTINCT set_name FROM metrics ORDER BY 1"),
+			"; its sets are ", "", error);
 	return -ENOENT;
 }
 
@@ -239,8 +261,8 @@ static int find_stored_metric(struct report *report, struct metric_source *sourc
 		return refuse_metric(report, error);
 	if (count > 1) {
 		error_format(error, "'%s' could be", report->subject);
-		add_names(db, db_query(db, 0, RANKED_METRICS "SELECT name FROM best", name),
-			  " any of ", "", error);
+		lookup_add_names(db, db_query(db, 0, RANKED_METRICS "SELECT name FROM best", name),
+				 " any of ", "", error);
 		return -EINVAL;
 	}
 	if (db_run(db, 0, RANKED_METRICS "SELECT type = 'text' FROM best", name))
@@ -250,90 +272,51 @@ static int find_stored_metric(struct report *report, struct metric_source *sourc
 }
 
 /* Applications' metrics are rows of one view, and no table lists them. */
-static bool find_app_metric(struct report *report, struct metric_source *source)
+static bool find_app_metric(struct report *report, const struct archive_file *file,
+			    struct metric_source *source)
 {
-	const char *where = lookup_sql(report, "set_name || '.' || metric = %Q",
-				       report->subject + strlen(APP_PREFIX));
-	sqlite3_stmt *stmt = lookup_prepare(
-		report, "SELECT unit, kind = 'counter' FROM app WHERE %s LIMIT 1", where);
-	bool found = db_next(report->db, stmt);
+	struct db *db = archive_borrow(&report->archive, file);
+	sqlite3_stmt *stmt;
+	bool found = false;
 
-	if (found) {
+	if (!db)
+		return false;
+	/* Only if some layout has such a metric is it worth going through the samples. */
+	stmt = db_query(
+		db, 0,
+		"SELECT set_name, metric, unit, kind = 'counter' FROM app "
+		"WHERE (SELECT 1 FROM _labels WHERE substr(?1, -length(metric) - 1) = '.' || metric) "
+		"AND set_name || '.' || metric = ?1 LIMIT 1",
+		DB_TEXT(report->subject + strlen(APP_PREFIX)));
+	for (; db_next(db, stmt); found = true) {
 		*source = (struct metric_source){
-			.set = "app",
+			.query.set = lookup_sql(report, "%s", db_column_text(stmt, 0)),
+			.query.is_app = true,
 			.name = report->subject,
-			.view = sqlite3_column_int(stmt, 1) ? "app_rate" : "app",
-			.totals = "app",
-			.where = where,
-			.is_counter = sqlite3_column_int(stmt, 1),
+			.is_counter = sqlite3_column_int(stmt, 3),
 			.has_instances = true,
 		};
-		set_value(report, source, "value", db_column_text(stmt, 0));
+		set_value(report, source, db_column_text(stmt, 1), 0, db_column_text(stmt, 2));
 	}
-	sqlite3_finalize(stmt);
+	archive_return(&report->archive, db);
 	return found;
 }
 
 int lookup_subject_metric(struct report *report, struct metric_source *source, struct error *error)
 {
 	const char *pattern = report->options.instance;
-	bool is_app = !strncmp(report->subject, APP_PREFIX, strlen(APP_PREFIX)) &&
-		      find_app_metric(report, source);
-	int err = is_app ? 0 : find_stored_metric(report, source, error);
+	bool may_be_app = !strncmp(report->subject, APP_PREFIX, strlen(APP_PREFIX)), is_app = false;
+	int err;
 
+	for (u32 i = report->archive.count; may_be_app && !is_app && i--;)
+		is_app = find_app_metric(report, &report->archive.files[i], source);
+	err = is_app ? 0 : find_stored_metric(report, source, error);
 	if (err || !pattern)
 		return err;
 	if (!source->has_instances)
 		return error_set(error, -EINVAL, "--instance: %s has one value for each node",
 				 source->name);
-	source->where = lookup_sql(report, "%s AND %s", is_app ? source->where : "1",
-				   lookup_instances(report, pattern));
+	source->query.where = lookup_instances(report, pattern);
 	source->rows = pattern;
 	return 0;
-}
-
-int lookup_subject_job(struct report *report, s64 *job_id, struct error *error)
-{
-	struct db_value name = DB_TEXT(report->subject);
-	struct db *db = report->db;
-
-	*job_id = db_run(db, 0, "SELECT job_id FROM jobs WHERE job_id = ?", name) ?:
-			  db_run(db, 0, "SELECT max(job_id) FROM jobs WHERE label = ?", name);
-	if (*job_id)
-		return 0;
-	if (lookup_require_jobs(report, error))
-		return -ENOENT;
-	error_format(error, "%s has no job '%s'", db->path, report->subject);
-	add_names(db,
-		  db_query(db, 0,
-			   "SELECT job_id FROM (SELECT job_id FROM jobs ORDER BY name IS NOT ?1, "
-			   "  abs(job_id - ifnull(nullif(CAST(?1 AS REAL), 0), 1e18)), job_id DESC "
-			   "  LIMIT 3) ORDER BY job_id",
-			   name),
-		  "; the nearest are ", "", error);
-	return -ENOENT;
-}
-
-int lookup_require_jobs(struct report *report, struct error *error)
-{
-	struct db *db = report->db;
-
-	if (!db_run(db, 0, "SELECT EXISTS (SELECT 1 FROM jobs)"))
-		return error_set(error, -ENOENT,
-				 "%s has no jobs: they come from the collectors' job set, or from "
-				 "sacct through 'kmetric import'",
-				 db->path);
-	return 0;
-}
-
-const char *lookup_job_text(struct report *report, s64 job_id, const char *column)
-{
-	sqlite3_stmt *stmt = lookup_prepare(report, "SELECT %s FROM jobs WHERE job_id = %lld",
-					    column, job_id);
-	const char *text = NULL;
-
-	if (db_next(report->db, stmt) && db_column_text(stmt, 0)[0])
-		text = result_keep(&report->result, "%s", db_column_text(stmt, 0));
-	sqlite3_finalize(stmt);
-	return text;
 }

@@ -4,29 +4,24 @@
 #define KMETRIC_CLI_REPORT_LOOKUP_H
 
 #include "cli/report/report.h"
-
-/* A connection that only reads. */
-int lookup_open(const char *path, struct db **out, struct error *error);
+#include "cli/report/scan.h"
 
 /* SQL, put together with sqlite3_mprintf()'s formats. */
 const char *lookup_sql(struct report *report, const char *format, ...);
 /* The same, compiled. For db_next() and sqlite3_finalize(). */
 sqlite3_stmt *lookup_prepare(struct report *report, const char *format, ...);
-/* Resets such a statement, and gives it DB_VALUES(). */
-void lookup_bind(sqlite3_stmt *stmt, const struct db_value *values);
 /* NAN for NULL. */
 double lookup_number(sqlite3_stmt *stmt, int column);
 
+/* Makes one value of a row's metrics. */
+typedef double formula_fn(const double *values);
+
 struct metric_source {
-	const char *set;
-	const char *name;   /* SET.METRIC */
-	const char *view;   /* quoted: the rate view for a counter */
-	const char *totals; /* quoted: the view of the values as they were sampled */
-	const char *column; /* quoted */
-	const char *value;  /* SQL, in @unit */
-	const char *unit;   /* kB and sectors are given in bytes */
-	const char *where;  /* SQL for the rows that count, or NULL */
-	const char *rows;   /* the same in words, or NULL */
+	struct scan_query query; /* with no nodes or times */
+	formula_fn *formula;	 /* NULL for a metric as it is stored */
+	const char *name;	 /* SET.METRIC */
+	const char *unit;	 /* kB and sectors are given in bytes */
+	const char *rows;	 /* query.where in words, or NULL */
 	bool is_counter;
 	bool has_instances;
 };
@@ -36,17 +31,15 @@ bool lookup_metric(struct report *report, const char *set, const char *metric,
 		   struct metric_source *source);
 /* What a node could not give to a new process. Old kernels tell only how much is active. */
 bool lookup_memory_in_use(struct report *report, struct metric_source *source);
+/* The share of all CPUs' time, in percent, as the view cpu_percent has it. */
+bool lookup_cpu_busy(struct report *report, struct metric_source *source);
 /* SQL for the rows whose instance is @pattern, or matches it. */
 const char *lookup_instances(struct report *report, const char *pattern);
 /* The report's subject, which is SET.METRIC, METRIC or app.SET.METRIC, with --instance. */
 int lookup_subject_metric(struct report *report, struct metric_source *source, struct error *error);
 
-/* The report's subject: a job's id, or its label in the scheduler's accounting. */
-int lookup_subject_job(struct report *report, s64 *job_id, struct error *error);
-
-/* Fails if the database has no job at all. */
-int lookup_require_jobs(struct report *report, struct error *error);
-/* @column is SQL on the jobs table. Returns NULL for NULL. */
-const char *lookup_job_text(struct report *report, s64 job_id, const char *column);
+/* Appends the names that a query gives to the error, with @before and @after if there are any. */
+void lookup_add_names(struct db *db, sqlite3_stmt *stmt, const char *before, const char *after,
+		      struct error *error);
 
 #endif

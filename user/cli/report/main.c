@@ -2,13 +2,13 @@
 /* kmetric report is a program of its own, so that kmetric needs no SQLite. */
 #include <sys/stat.h>
 
-#include "cli/report/lookup.h"
+#include "cli/report/jobs.h"
+#include "cli/report/merge.h"
 #include "cli/report/when.h"
 #include "lib/clock.h"
 #include "lib/hostlist.h"
 #include "lib/log.h"
 #include "lib/options.h"
-#include "store/sqlite/daily.h"
 
 static const struct kind {
 	const char *name;
@@ -34,7 +34,8 @@ static int check_plot(const char *path, struct error *error)
 #define FIELD(type, name) OPTION_##type(struct report_options, name)
 
 static const struct option_spec table[] = {
-	{ "db", FIELD(STRING, db), .arg = "FILE", .help = "the SQLite database" },
+	{ "db", FIELD(STRING, db), .arg = "FILE",
+	  .help = "the SQLite database, with its daily files if it has any" },
 	{ "since", FIELD(STRING, since), .arg = "TIME", .check = when_check,
 	  .help = "from this time: 2027-01-31, '2027-01-31 08:30', -2h, Unix seconds" },
 	{ "until", FIELD(STRING, until), .arg = "TIME", .check = when_check,
@@ -111,11 +112,19 @@ static int find_kind(const struct string_list *args, const struct kind **out, st
 	return 0;
 }
 
-static bool is_same_file(const char *a, const char *b)
+static bool is_a_database(const char *output, const char *target)
 {
+	struct string_list paths = { 0 };
 	struct stat x, y;
+	bool is_same = false;
 
-	return a && !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+	if (!output || stat(output, &x))
+		return false;
+	archive_list(target, &paths);
+	for (u32 i = 0; i < paths.count && !is_same; i++)
+		is_same = !stat(paths.items[i], &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+	string_list_free(&paths);
+	return is_same;
 }
 
 static int settle_options(struct report *report, struct error *error)
@@ -127,7 +136,7 @@ static int settle_options(struct report *report, struct error *error)
 		return error_set(error, -EINVAL, "say which database, with --db FILE");
 	if (options->csv && options->json)
 		return error_set(error, -EINVAL, "choose one of --csv and --json");
-	if (is_same_file(options->html, options->db) || is_same_file(options->plot, options->db))
+	if (is_a_database(options->html, options->db) || is_a_database(options->plot, options->db))
 		return error_set(error, -EINVAL, "the output would overwrite the database %s",
 				 options->db);
 	if ((options->since && when_parse(options->since, now, &report->since, error)) ||
@@ -141,26 +150,28 @@ static int settle_options(struct report *report, struct error *error)
 	return 0;
 }
 
-static int open_database(struct report *report, struct error *error)
+/* To the MPI profile, job 0 is what ran outside any job. */
+static bool is_of_job(const struct report *report, const struct kind *kind)
 {
-	const char *path = report->options.db;
-	struct string_list days = { 0 };
-	struct stat st;
-	int err;
+	return kind->run == report_job || (kind->run == report_mpi && strcmp(report->subject, "0"));
+}
 
-	if (stat(path, &st)) {
-		err = error_errno(error, "cannot open the database %s", path);
-		daily_list(path, &days);
-		if (days.count)
-			error_format(error, "%s; name one of its daily files, such as %s",
-				     error->text, days.items[days.count - 1]);
-		string_list_free(&days);
+static int open_database(struct report *report, const struct kind *kind, struct error *error)
+{
+	struct archive *archive = &report->archive;
+	double since = report->since, until = report->until;
+	int err = archive_open(archive, report->options.db, error);
+
+	if (err)
 		return err;
-	}
-	if (!S_ISREG(st.st_mode))
-		return error_set(error, -EINVAL, "%s is not a database file", path);
-	err = lookup_open(path, &report->db, error);
-	return err ?: roster_load(&report->roster, report->db, report->options.nodes, error);
+	report->db = archive_borrow(archive, &archive->files[archive->count - 1]);
+	if (!report->db)
+		return archive_status(archive, error);
+	merge_begin(report);
+	if (is_of_job(report, kind) && jobs_find_subject(report, &since, &until, error))
+		return -ENOENT;
+	merge_names(report, since, until);
+	return roster_load(&report->roster, report->db, report->options.nodes, error);
 }
 
 static int close_output(FILE *file, const char *path, struct error *error)
@@ -220,17 +231,20 @@ static void print(const struct report *report)
 
 static int run(struct report *report, const struct kind *kind, struct error *error)
 {
-	int err = open_database(report, error);
+	int err = open_database(report, kind, error);
 
-	if (err)
-		return err;
 	if (report->options.plot || report->options.html)
 		report->plot = plot_new();
-	err = kind->run(report, error);
+	err = err ?: kind->run(report, error);
 	/* After a failure of the database, whatever else went wrong is only its echo. */
-	err = db_status(report->db, error) ?: err ?: result_check_choice(&report->result, error);
+	err = archive_status(&report->archive, error) ?: err;
+	if (report->db)
+		err = db_status(report->db, error) ?: err;
+	err = err ?: result_check_choice(&report->result, error);
 	if (err)
 		return err;
+	if (report->archive.count > 1)
+		result_fact(&report->result, "files", CELL_INTEGER(report->archive.count));
 	print(report);
 	if (fflush(stdout) || ferror(stdout))
 		return error_errno(error, "cannot write the output");
@@ -268,8 +282,8 @@ int main(int argc, char **argv)
 	plot_free(report.plot);
 	roster_free(&report.roster);
 	result_free(&report.result);
-	if (report.db)
-		db_close(report.db);
+	db_close(report.db);
+	archive_close(&report.archive);
 	options_free(&program, &report.options, &options);
 	return status;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* kmetric report mpi: computation against communication, by call and by rank. */
-#include "cli/report/lookup.h"
 #include "cli/report/mpi_ranks.h"
 #include "lib/xalloc.h"
 
@@ -195,11 +194,13 @@ static void describe(struct report *report, const struct mpi_job *job, s64 job_i
 int report_mpi(struct report *report, struct error *error)
 {
 	struct mpi_job job = { 0 };
-	s64 job_id = 0;
+	s64 job_id = report->job_id;
 
-	/* 0 is what ran outside any job. */
-	if (strcmp(report->subject, "0") && lookup_subject_job(report, &job_id, error))
-		return -ENOENT;
+	if (report->subjob)
+		return error_set(error, -EINVAL,
+				 "a profile does not tell an array's members apart: name job %lld, "
+				 "and choose with --nodes, --since and --until",
+				 job_id);
 	mpi_job_load(&job, report, job_id);
 	if (!job.ranks)
 		return error_set(

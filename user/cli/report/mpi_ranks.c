@@ -22,17 +22,23 @@ struct process_key {
 	u64 start_ns;
 };
 
+struct process {
+	struct process_key key;
+	UT_hash_handle hh;
+};
+
 struct run {
 	s64 id;
 	struct process_key process;
 	bool is_found;
-	UT_hash_handle by_id, by_process;
+	UT_hash_handle hh;
 };
 
 struct search {
 	struct mpi_job *job;
 	struct db *db;
-	struct run *runs, *processes;
+	struct run *runs; /* of that file */
+	struct process *processes;
 	double first, last;
 };
 
@@ -57,7 +63,7 @@ static void find_runs(struct search *search, const struct report *report, s64 jo
 		run->id = sqlite3_column_int64(stmt, 0);
 		run->process.node = node;
 		run->process.rank = sqlite3_column_int(stmt, 2);
-		HASH_ADD(by_id, search->runs, id, sizeof(run->id), run);
+		HASH_ADD(hh, search->runs, id, sizeof(run->id), run);
 		search->first = MIN(search->first, sqlite3_column_double(stmt, 3));
 		search->last = MAX(search->last, sqlite3_column_double(stmt, 4));
 	}
@@ -121,16 +127,18 @@ static void add_sample(struct search *search, struct run *run, s64 layout, s64 f
 	struct db *db = search->db;
 	struct mpi_rank *rank;
 	sqlite3_stmt *values;
-	struct run *later;
+	struct process *process;
 
 	run->process.start_ns = db_run(db, 0,
 				       "SELECT m0 " VALUES_OF_SAMPLE
 				       "AND instance = 'run' AND metric = 'start_ns'",
 				       DB_INT(layout), DB_INT(first_row));
-	HASH_FIND(by_process, search->processes, &run->process, sizeof(run->process), later);
-	if (later || !run->process.start_ns)
+	HASH_FIND(hh, search->processes, &run->process, sizeof(run->process), process);
+	if (process || !run->process.start_ns)
 		return;
-	HASH_ADD(by_process, search->processes, process, sizeof(run->process), run);
+	process = xzalloc(sizeof(*process));
+	process->key = run->process;
+	HASH_ADD(hh, search->processes, key, sizeof(process->key), process);
 	rank = get_rank(search->job, &run->process);
 	values = db_query(db, 0, "SELECT instance, metric, m0 " VALUES_OF_SAMPLE "AND m0 NOT NULL",
 			  DB_INT(layout), DB_INT(first_row));
@@ -142,7 +150,7 @@ static void add_sample(struct search *search, struct run *run, s64 layout, s64 f
 /* Backwards from the job's end, which is where most ranks' last samples are. */
 static void find_samples(struct search *search, const struct report *report)
 {
-	u32 nr_left = HASH_CNT(by_id, search->runs);
+	u32 nr_left = HASH_CNT(hh, search->runs);
 	sqlite3_stmt *samples =
 		db_query(search->db, 0,
 			 "SELECT run, layout, first_row FROM _samples_0 "
@@ -154,7 +162,7 @@ static void find_samples(struct search *search, const struct report *report)
 		s64 id = sqlite3_column_int64(samples, 0);
 		struct run *run;
 
-		HASH_FIND(by_id, search->runs, &id, sizeof(id), run);
+		HASH_FIND(hh, search->runs, &id, sizeof(id), run);
 		if (!run || run->is_found)
 			continue;
 		run->is_found = true;
@@ -178,32 +186,48 @@ static int compare_calls(const void *left, const void *right)
 	return (x < y) - (x > y) ?: strcmp(a->name, b->name);
 }
 
-void mpi_job_load(struct mpi_job *job, struct report *report, s64 job_id)
+static void search_file(struct search *search, const struct report *report, s64 job_id)
 {
-	struct search search = {
-		.job = job, .db = report->db, .first = INFINITY, .last = -INFINITY
-	};
-	bool *has_node = xzalloc(report->roster.count + 1);
 	struct run *run, *next;
 
-	find_runs(&search, report, job_id);
-	find_samples(&search, report);
-	for (run = search.processes; run; run = run->by_process.next) {
+	search->first = INFINITY;
+	search->last = -INFINITY;
+	find_runs(search, report, job_id);
+	find_samples(search, report);
+	run = search->runs;
+	HASH_CLEAR(hh, search->runs);
+	for (; run; run = next) {
+		next = run->hh.next;
+		free(run);
+	}
+}
+
+void mpi_job_load(struct mpi_job *job, struct report *report, s64 job_id)
+{
+	bool *has_node = xzalloc(report->roster.count + 1);
+	struct archive *archive = &report->archive;
+	struct search search = { .job = job };
+	struct process *process, *next;
+
+	for (u32 i = archive->count; i--;) {
+		if (!archive_overlaps(&archive->files[i], report->since, report->until) ||
+		    !(search.db = archive_borrow(archive, &archive->files[i])))
+			continue;
+		search_file(&search, report, job_id);
+		archive_return(archive, search.db);
+	}
+	process = search.processes;
+	HASH_CLEAR(hh, search.processes);
+	for (; process; process = next) {
+		next = process->hh.next;
 		job->nr_processes++;
-		job->nr_nodes += !has_node[run->process.node];
-		has_node[run->process.node] = true;
+		job->nr_nodes += !has_node[process->key.node];
+		has_node[process->key.node] = true;
+		free(process);
 	}
 	free(has_node);
 	HASH_SORT(job->ranks, compare_ranks);
 	qsort(job->calls, job->nr_calls, sizeof(*job->calls), compare_calls);
-
-	run = search.runs;
-	HASH_CLEAR(by_process, search.processes);
-	HASH_CLEAR(by_id, search.runs);
-	for (; run; run = next) {
-		next = run->by_id.next;
-		free(run);
-	}
 }
 
 void mpi_job_free(struct mpi_job *job)

@@ -45,7 +45,7 @@ struct mpi_job {
 	u64 world_size; /* the largest */
 };
 
-/* @job starts zeroed. A failure sticks to report->db. */
+/* @job starts zeroed. A failure sticks to report->archive. */
 void mpi_job_load(struct mpi_job *job, struct report *report, s64 job_id);
 void mpi_job_free(struct mpi_job *job);
 

@@ -3,6 +3,7 @@
  * kmetric report outliers: the nodes and jobs whose mean or peak is far from the others'. The
  * measure is the modified z-score, which the outliers themselves cannot drag along.
  */
+#include "cli/report/jobs.h"
 #include "cli/report/schedule.h"
 #include "cli/report/tally.h"
 
@@ -188,8 +189,8 @@ static void add_jobs(struct outliers *outliers)
 		const struct member *member = &outliers->jobs.members[index];
 
 		result_add(result, table, CELL_INTEGER(job->id),
-			   CELL_TEXT(lookup_job_text(report, job->id, "name")),
-			   CELL_TEXT(lookup_job_text(report, job->id, "ifnull(user, uid)")),
+			   CELL_TEXT(jobs_text(report, job->id, "name")),
+			   CELL_TEXT(jobs_text(report, job->id, "ifnull(user, uid)")),
 			   CELL_INTEGER(job->nr_nodes));
 		add_measures(outliers, table, member);
 		result_add(result, table, CELL_TEXT(report->roster.names[member->peak_node]));
@@ -284,20 +285,17 @@ static int read_groups(struct outliers *outliers, struct sweep *sweep, struct er
 {
 	struct report *report = outliers->report;
 
-	sweep->wants_job = true;
-	sweep->wants_seconds = outliers->source.is_counter;
 	if (!sweep_narrow(report, sweep))
 		return sweep_refuse_empty(report, sweep, outliers->source.name, error);
-	if (schedule_load(&outliers->schedule, report, sweep->since, sweep->until, error))
+	if (schedule_load(&outliers->schedule, report, sweep->first, sweep->last, error))
 		return -EINVAL;
 	group_init(&outliers->nodes, "node", report->roster.count);
 	group_init(&outliers->jobs, "job", outliers->schedule.nr_jobs);
-	outliers->rows_are_jobs = !strcmp(outliers->source.set, "job") &&
+	outliers->rows_are_jobs = !strcmp(outliers->source.query.set, "job") &&
 				  outliers->source.has_instances;
 	sweep_run(report, sweep, take_sample, outliers);
 	if (outliers->rows_are_jobs) {
 		sweep->fold = SWEEP_EACH_ROW;
-		sweep->wants_instance = true;
 		sweep_run(report, sweep, take_job_row, outliers);
 	}
 	judge(&outliers->nodes);
@@ -321,7 +319,7 @@ int report_outliers(struct report *report, struct error *error)
 	if (err)
 		goto cleanup;
 	result->title = result_keep(result, "Outliers in %s", outliers.source.name);
-	sweep_describe(report, &sweep, &outliers.source);
+	sweep_describe(report, sweep.first, sweep.last, &outliers.source);
 	add_facts(&outliers, &outliers.nodes);
 	add_facts(&outliers, &outliers.jobs);
 	add_nodes(&outliers);

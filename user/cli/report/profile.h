@@ -7,6 +7,9 @@
 #include "cli/report/sweep.h"
 #include "cli/report/tally.h"
 
+/* A running job's last_seen may be this far behind its samples, in seconds. */
+#define PROFILE_LAST_SEEN_LAG 600
+
 /* A larger job is shown by these three lines, in place of one for each node. */
 #define PROFILE_MAX_LINES 256
 enum {
@@ -45,8 +48,11 @@ struct oom_kill {
 struct profile {
 	struct report *report;
 	s64 id;
+	const char *own_rows; /* SQL for its instances in the job set */
+	u32 nr_subjobs;	      /* if it is a whole PBS array */
 	double start, end;
-	double since, until; /* with the margins */
+	double first_seen, last_seen; /* by collectors; else as those */
+	double since, until;	      /* with the margins */
 	struct roster roster;
 
 	struct track tracks[PROFILE_MAX_TRACKS]; /* those that have samples */
@@ -79,6 +85,10 @@ static inline bool profile_covers(const struct profile *profile, const struct sw
 /* Reads the report's subject, and notes what the database lacks. Free it whatever the result. */
 int profile_read(struct profile *profile, struct report *report, struct error *error);
 void profile_free(struct profile *profile);
+
+/* Reads the job's own counters. Unless @is_accounted, its times come from those too. */
+void profile_read_own(struct profile *profile, bool is_accounted);
+void profile_add_kills(struct profile *profile, const struct sweep_row *row, double count);
 
 /* Adds the tracks. The other fields are filled already. */
 void profile_read_tracks(struct profile *profile);

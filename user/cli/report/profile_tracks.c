@@ -17,7 +17,7 @@ struct source;
 typedef bool find_fn(struct profile *profile, const struct source *source, u32 index,
 		     struct metric_source *metric);
 
-/* What one pass over a view gives. */
+/* What one sweep gives. */
 struct source {
 	const char *set;
 	find_fn *find;
@@ -42,19 +42,9 @@ static bool find_memory(struct profile *profile, const struct source *source, u3
 static bool find_cpu(struct profile *profile, const struct source *source, u32 index,
 		     struct metric_source *metric)
 {
-	struct report *report = profile->report;
-	sqlite3_stmt *stmt;
-	bool found = false;
-
-	if (!find_plain(profile, source, index, metric))
-		return false;
-	stmt = db_query(report->db, 0,
-			"SELECT view_name FROM views WHERE set_name = 'cpu' AND kind = 'percent'");
-	for (; db_next(report->db, stmt); found = true)
-		metric->view = lookup_sql(report, "\"%w\"", db_column_text(stmt, 0));
-	metric->value = "busy";
-	metric->unit = "%";
-	return found;
+	(void)source;
+	(void)index;
+	return lookup_cpu_busy(profile->report, metric);
 }
 
 static bool find_own(struct profile *profile, const struct source *source, u32 index,
@@ -62,9 +52,9 @@ static bool find_own(struct profile *profile, const struct source *source, u32 i
 {
 	if (!find_plain(profile, source, index, metric) || !metric->has_instances)
 		return false;
-	metric->where = lookup_sql(profile->report, "instance = '%lld'", profile->id);
+	metric->query.where = profile->own_rows;
 	if (metric->is_counter) {
-		metric->value = lookup_sql(profile->report, "%s / 1e6", metric->column);
+		metric->query.metrics[0].factor = 1e-6;
 		metric->unit = "CPUs";
 	}
 	return true;
@@ -73,7 +63,7 @@ static bool find_own(struct profile *profile, const struct source *source, u32 i
 /* clang-format off */
 static const struct source sources[] = {
 	{ "meminfo", find_memory, { { "memory", "Memory in use", NULL } } },
-	{ "cpu", find_cpu, { { "cpu", "CPU busy", "idle" } } },
+	{ "cpu", find_cpu, { { "cpu", "CPU busy", NULL } } },
 	{ "job", find_own, {
 		{ "job_memory", "The job's own memory", "memory_current" } } },
 	{ "job", find_own, {
@@ -99,7 +89,8 @@ static const struct source sources[] = {
 struct pass {
 	struct profile *profile;
 	struct sweep sweep;
-	struct sweep_thread *thread;
+	pthread_t thread;
+	bool has_thread;
 	struct track tracks[MAX_QUANTITIES];
 	u32 nr_tracks;
 };
@@ -114,12 +105,11 @@ static bool prepare(struct profile *profile, const struct source *source, struct
 
 		if (!source->find(profile, source, i, &metric))
 			continue;
-		if (!pass->sweep.view)
+		if (!pass->nr_tracks)
 			pass->sweep = sweep_of_metric(profile->report, &metric);
-		else if (strcmp(metric.view, pass->sweep.view))
-			continue;
-		pass->sweep.values[pass->nr_tracks] = metric.value;
-		pass->sweep.wants_seconds = metric.is_counter;
+		else
+			pass->sweep.query.metrics[pass->sweep.query.nr_metrics++] =
+				metric.query.metrics[0];
 		pass->tracks[pass->nr_tracks++] = (struct track){
 			.name = quantity->name,
 			.title = quantity->title,
@@ -128,7 +118,10 @@ static bool prepare(struct profile *profile, const struct source *source, struct
 			.highest = NAN,
 		};
 	}
-	pass->sweep.roster = &profile->roster;
+	pass->sweep.query.roster = &profile->roster;
+	/* Members of an array may share a node. */
+	if (source->find == find_own)
+		pass->sweep.fold = SWEEP_SUM;
 	return pass->nr_tracks;
 }
 
@@ -139,8 +132,8 @@ double profile_interval(struct profile *profile)
 
 		if (!prepare(profile, &sources[i], &pass))
 			continue;
-		pass.sweep.since = profile->start - SEARCH_SECONDS;
-		pass.sweep.until = profile->end + SEARCH_SECONDS;
+		pass.sweep.query.since = profile->start - SEARCH_SECONDS;
+		pass.sweep.query.until = profile->end + SEARCH_SECONDS;
 		if (sweep_narrow(profile->report, &pass.sweep))
 			return pass.sweep.interval;
 	}
@@ -180,19 +173,19 @@ static void take_sample(const struct sweep_row *row, void *context)
 			add_value(pass->profile, &pass->tracks[i], row, row->values[i]);
 }
 
-static void start_pass(struct profile *profile, const struct source *source, struct pass *pass)
+static void *run_pass(void *context)
 {
+	struct pass *pass = context;
+	struct profile *profile = pass->profile;
 	u32 nr_nodes = profile->roster.count;
 	struct sweep *sweep = &pass->sweep;
 	struct grid_bins bins;
 
-	if (!prepare(profile, source, pass))
-		return;
-	sweep->since = profile->since;
-	sweep->until = profile->until;
+	sweep->query.since = profile->since;
+	sweep->query.until = profile->until;
 	if (!sweep_narrow(profile->report, sweep))
-		return;
-	bins = grid_bins(sweep->since, sweep->until, sweep->interval, MAX_BINS);
+		return NULL;
+	bins = grid_bins(sweep->first, sweep->last, sweep->interval, MAX_BINS);
 	for (struct track *track = pass->tracks; track < pass->tracks + pass->nr_tracks; track++) {
 		grid_init(&track->grid, bins,
 			  profile_has_node_lines(profile) ? nr_nodes : PROFILE_NR_STATISTICS);
@@ -200,7 +193,17 @@ static void start_pass(struct profile *profile, const struct source *source, str
 		for (u32 node = 0; node < nr_nodes; node++)
 			track->nodes[node].before = track->nodes[node].after = NAN;
 	}
-	pass->thread = sweep_start(profile->report, sweep, take_sample, pass);
+	sweep_run(profile->report, sweep, take_sample, pass);
+	return NULL;
+}
+
+static void start_pass(struct profile *profile, const struct source *source, struct pass *pass)
+{
+	if (!prepare(profile, source, pass))
+		return;
+	pass->has_thread = !pthread_create(&pass->thread, NULL, run_pass, pass);
+	if (!pass->has_thread)
+		run_pass(pass);
 }
 
 /* Returns whether there were any values. */
@@ -208,7 +211,8 @@ static bool finish_pass(struct profile *profile, struct pass *pass)
 {
 	u32 nr_before = profile->nr_tracks;
 
-	sweep_wait(profile->report, pass->thread);
+	if (pass->has_thread)
+		pthread_join(pass->thread, NULL);
 	for (struct track *track = pass->tracks; track < pass->tracks + pass->nr_tracks; track++) {
 		if (!isnan(track->highest)) {
 			profile->tracks[profile->nr_tracks++] = *track;

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * kmetric report. A kind of report is one file and one row in main.c. It reads the database's
- * documented views, fills report->result, and draws into report->plot if there is one.
+ * kmetric report. A kind of report is one file and one row in main.c. It reads samples with a
+ * sweep (sweep.h), fills report->result, and draws into report->plot if there is one.
  */
 #ifndef KMETRIC_CLI_REPORT_REPORT_H
 #define KMETRIC_CLI_REPORT_REPORT_H
 
+#include "cli/report/archive.h"
 #include "cli/report/plot.h"
 #include "cli/report/result.h"
 #include "cli/report/roster.h"
@@ -32,8 +33,12 @@ struct report_options {
 
 struct report {
 	struct report_options options;
-	const char *subject;  /* the argument after the kind, or NULL */
-	struct db *db;	      /* a failure sticks to it, and main() reports that */
+	const char *subject; /* the argument after the kind, or NULL */
+	s64 job_id;	     /* if that is a job */
+	const char *subjob;  /* and if it is a member of a PBS array, its instance in the job set */
+	/* A failure sticks to either of these, and main() reports it. */
+	struct archive archive;
+	struct db *db;	      /* for the tables nodes, metrics, jobs and job_nodes: see merge.h */
 	double since, until;  /* Unix seconds, both included; infinite unless given */
 	double at;	      /* NAN unless given */
 	struct roster roster; /* the nodes that --nodes chose, or all */

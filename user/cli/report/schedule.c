@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "cli/report/schedule.h"
 
+#include "cli/report/merge.h"
 #include "lib/hostlist.h"
 #include "lib/xalloc.h"
 
@@ -14,6 +15,8 @@ struct node_spans {
 	struct span *spans;
 	u32 count, capacity;
 	u32 first, next;
+	s64 named_id; /* by its last sample */
+	int named;
 };
 
 static int compare_starts(const void *a, const void *b)
@@ -59,6 +62,7 @@ int schedule_load(struct schedule *schedule, struct report *report, double since
 
 	if (report->options.nodes && hostlist_new(report->options.nodes, &chosen, error))
 		return -EINVAL;
+	merge_jobs_between(report, since, until);
 	schedule->nr_nodes = report->roster.count;
 	schedule->nodes = xzalloc(schedule->nr_nodes * sizeof(*schedule->nodes));
 	stmt = db_query(report->db, 0,
@@ -118,9 +122,12 @@ int schedule_find(const struct schedule *schedule, s64 id)
 u32 schedule_attribute(struct schedule *schedule, const struct sweep_row *row)
 {
 	struct node_spans *node = &schedule->nodes[row->node];
-	int named = row->job_id ? schedule_find(schedule, row->job_id) : -1;
 	u32 count = 0;
 
+	if (row->job_id && row->job_id != node->named_id) {
+		node->named_id = row->job_id;
+		node->named = schedule_find(schedule, row->job_id);
+	}
 	/* A sample at the moment when one job follows another shows the first one's work. */
 	while (node->next < node->count && node->spans[node->next].start < row->time)
 		node->next++;
@@ -132,8 +139,8 @@ u32 schedule_attribute(struct schedule *schedule, const struct sweep_row *row)
 		else
 			node->spans[i] = node->spans[node->first++];
 	}
-	if (named < 0)
+	if (!row->job_id || node->named < 0)
 		return count;
-	schedule->running[0] = named;
+	schedule->running[0] = node->named;
 	return 1;
 }

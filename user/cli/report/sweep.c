@@ -1,127 +1,259 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "cli/report/sweep.h"
 
-#include <pthread.h>
-
+#include "cli/report/rate.h"
 #include "cli/report/when.h"
-#include "lib/clock.h"
 #include "lib/xalloc.h"
-#include "store/sqlite/statement.h"
 
-/* Slices of time grow and shrink so that each is read in about this long. */
-#define SLICE_NS (100 * NSEC_PER_MSEC)
+/* Samples further apart than this tell nothing of the interval. */
+#define LONGEST_INTERVAL 3600
 
-enum {
-	COLUMN_TIME,
-	COLUMN_NODE,
-	COLUMN_JOB,
-	COLUMN_INSTANCE,
-	COLUMN_SECONDS,
-	COLUMN_GENERATION,
-	COLUMN_VALUES
-};
-
-/* A sample whose rows are being folded. */
-struct open_sample {
-	struct sweep_row row;
-	s64 generation;
-	bool is_open;
+struct pass_node {
+	/* Live samples, and imported ones: two monitors may have run side by side. */
+	struct rate_base bases[2];
+	/* Of its last row. */
+	double time;
+	const struct archive_file *file;
 };
 
 struct pass {
 	const struct sweep *sweep;
-	struct db *db;
-	const char *sql;
-	u32 nr_values;
-	struct open_sample *samples; /* by node */
+	bool is_backward;
 	sweep_fn *take;
 	void *context;
-};
+	bool is_done; /* for @take to set */
 
-struct sweep_thread {
-	pthread_t id;
-	struct pass pass;
+	bool has_rates;
+	struct pass_node *nodes;
 };
 
 struct sweep sweep_of_metric(const struct report *report, const struct metric_source *source)
 {
-	return (struct sweep){
-		.view = source->view,
-		.values = { source->value },
-		.where = source->where,
+	struct sweep sweep = {
+		.query = source->query,
+		.formula = source->formula,
 		.fold = !source->has_instances ? SWEEP_EACH_ROW :
 			source->is_counter     ? SWEEP_SUM :
 						 SWEEP_MAX,
-		.roster = &report->roster,
-		.since = report->since,
-		.until = report->until,
 	};
+
+	sweep.query.roster = &report->roster;
+	sweep.query.since = report->since;
+	sweep.query.until = report->until;
+	return sweep;
 }
 
-/* Unless the roster has few of the nodes, it is faster to read all and drop the others. */
-static const char *condition(struct report *report, const struct sweep *sweep)
+/* Returns false for a row that has no earlier one, if it needs one. */
+static bool find_values(const struct pass *pass, const struct scan *scan,
+			const struct scan_sample *sample, u32 row, double seconds, double *values)
 {
-	const struct roster *roster = sweep->roster;
-	sqlite3_str *sql = sqlite3_str_new(report->db->sql);
+	const struct rate_base *base = &pass->nodes[sample->node].bases[sample->run->is_imported];
+	const long double *before = seconds ? rate_find_row(base, scan, sample, row) : NULL;
+	const struct scan_query *query = scan->query;
+	const long double *now = scan->values + sample->first_value +
+				 (size_t)row * query->nr_metrics;
 
-	sqlite3_str_appendf(sql, "time BETWEEN ?1 AND ?2 AND (%s)", sweep->where ?: "1");
-	if (2 * roster->count <= db_run(report->db, 0, "SELECT count(*) FROM nodes")) {
-		sqlite3_str_appendall(sql, " AND node IN (");
-		for (u32 i = 0; i < roster->count; i++)
-			sqlite3_str_appendf(sql,
-					    DB_TEXT(roster->names[i]).type == DB_IS_TEXT ?
-						    "%s%Q" :
-						    "%sCAST(%Q AS BLOB)",
-					    i ? ", " : "", roster->names[i]);
-		sqlite3_str_appendall(sql, ")");
+	if (seconds && !before)
+		return false;
+	for (u32 i = 0; i < query->nr_metrics; i++) {
+		double value = now[i];
+
+		if (before && query->metrics[i].is_rate)
+			value = rate_rise(now[i], before[i],
+					  sample->run->tops[i] ?: sample->layout->rows[row].top,
+					  sample->after_gap) /
+				seconds;
+		value *= query->metrics[i].factor;
+		values[i] = isfinite(value) ? value : NAN;
 	}
-	return lookup_sql(report, "%z", db_str_finish(report->db, sql));
+	if (pass->sweep->formula)
+		values[0] = pass->sweep->formula(values);
+	return true;
 }
 
-static void bind_times(sqlite3_stmt *stmt, double since, double until)
+static void fold_values(const struct sweep *sweep, double *folded, const double *values)
 {
-	sqlite3_bind_double(stmt, 1, since);
-	sqlite3_bind_double(stmt, 2, until);
+	for (u32 i = 0; i < sweep->query.nr_metrics; i++) {
+		if (sweep->fold == SWEEP_MAX || isnan(folded[i]) || isnan(values[i]))
+			folded[i] = fmax(folded[i], values[i]);
+		else
+			folded[i] += values[i];
+	}
 }
 
-/* The time of the first or last sample, and the time from there to the same node's next. */
-static double find_end(struct report *report, const struct sweep *sweep, const char *order,
+/* Returns whether the sample gave any row. */
+static bool take_rows(struct pass *pass, const struct scan *scan, const struct scan_sample *sample,
+		      double seconds)
+{
+	const struct sweep *sweep = pass->sweep;
+	double values[SCAN_MAX_METRICS];
+	struct sweep_row row;
+	bool has_row = false;
+
+	row.time = sample->time;
+	row.node = sample->node;
+	row.job_id = sample->run->job_id;
+	row.seconds = seconds;
+	for (u32 i = 0; i < sample->layout->nr_rows; i++) {
+		bool folds = has_row && sweep->fold != SWEEP_EACH_ROW;
+
+		if (!find_values(pass, scan, sample, i, seconds, folds ? values : row.values))
+			continue;
+		has_row = true;
+		row.instance = sample->layout->rows[i].instance;
+		if (folds)
+			fold_values(sweep, row.values, values);
+		else if (sweep->fold == SWEEP_EACH_ROW)
+			pass->take(&row, pass->context);
+	}
+	if (has_row && sweep->fold != SWEEP_EACH_ROW)
+		pass->take(&row, pass->context);
+	return has_row;
+}
+
+static void take_sample(struct pass *pass, const struct scan *scan,
+			const struct scan_sample *sample)
+{
+	struct pass_node *node = &pass->nodes[sample->node];
+	struct rate_base *base = &node->bases[sample->run->is_imported];
+	/* Two files have one sample if it was imported too, or if one is a copy of the other. */
+	bool is_repeat = node->time == sample->time && node->file && node->file != scan->file;
+	double seconds = 0;
+
+	if (sample->previous)
+		rate_base_set(base, scan, &scan->samples[sample->previous]);
+	if (pass->has_rates)
+		seconds = rate_seconds(base, scan, sample);
+	if (!is_repeat && (seconds || !pass->has_rates) && take_rows(pass, scan, sample, seconds)) {
+		node->time = sample->time;
+		node->file = scan->file;
+	}
+	if (pass->has_rates)
+		rate_base_set(base, scan, sample);
+}
+
+/* A file's scan, and how much of its batch has been taken. */
+struct source {
+	struct scan scan;
+	u32 nr_taken;
+};
+
+/* Its next sample is no sooner in the pass than this. NAN at its end. */
+static double turn_of(const struct pass *pass, const struct source *source)
+{
+	const struct scan *scan = &source->scan;
+	double time = source->nr_taken < scan->nr_samples ? scan->samples[source->nr_taken].time :
+							    scan->next;
+
+	return pass->is_backward ? -time : time;
+}
+
+static void advance(struct pass *pass, struct source *source, double limit)
+{
+	struct scan *scan = &source->scan;
+
+	if (source->nr_taken == scan->nr_samples) {
+		scan_fetch(scan);
+		source->nr_taken = 0;
+	}
+	for (; source->nr_taken < scan->nr_samples && !pass->is_done &&
+	       turn_of(pass, source) <= limit;
+	     source->nr_taken++)
+		if (scan->samples[source->nr_taken].run)
+			take_sample(pass, scan, &scan->samples[source->nr_taken]);
+	if (isnan(turn_of(pass, source))) {
+		scan_end(scan);
+		source->nr_taken = 0;
+	}
+}
+
+/* Days overlap, since a file holds what arrived on its day. So the scans are merged. */
+static void run_pass(struct archive *archive, struct pass *pass)
+{
+	const struct scan_query *query = &pass->sweep->query;
+	struct source *sources = xzalloc(archive->count * sizeof(*sources));
+
+	pass->has_rates = scan_has_rates(query);
+	pass->nodes = xzalloc(query->roster->count * sizeof(*pass->nodes));
+	for (u32 i = 0; i < archive->count; i++) {
+		sources[i].scan = (struct scan){ archive, &archive->files[i], query,
+						 .is_backward = pass->is_backward };
+		scan_start(&sources[i].scan);
+	}
+	while (!pass->is_done) {
+		double soonest = NAN, second = INFINITY;
+		struct source *first = NULL;
+
+		for (u32 i = 0; i < archive->count; i++) {
+			double turn = turn_of(pass, &sources[i]);
+			bool is_first = first ? turn < soonest : !isnan(turn);
+
+			second = fmin(second, is_first ? soonest : turn);
+			soonest = is_first ? turn : soonest;
+			first = is_first ? &sources[i] : first;
+		}
+		if (!first)
+			break;
+		advance(pass, first, second);
+	}
+	for (u32 i = 0; i < archive->count; i++)
+		scan_end(&sources[i].scan);
+	for (u32 i = 0; i < 2 * query->roster->count; i++)
+		rate_base_free(&pass->nodes[i / 2].bases[i % 2]);
+	free(pass->nodes);
+	free(sources);
+}
+
+void sweep_run(struct report *report, const struct sweep *sweep, sweep_fn *take, void *context)
+{
+	run_pass(&report->archive,
+		 &(struct pass){ .sweep = sweep, .take = take, .context = context });
+}
+
+/* The search for the first or last row, and for a node that has two. */
+struct end {
+	struct pass pass;
+	double time;
+	double interval;
+};
+
+static void take_end(const struct sweep_row *row, void *context)
+{
+	struct end *end = context;
+	const struct pass_node *node = &end->pass.nodes[row->node];
+
+	if (isnan(end->time))
+		end->time = row->time;
+	if (fabs(row->time - end->time) > LONGEST_INTERVAL) {
+		end->pass.is_done = true;
+	} else if (node->file && node->time != row->time) {
+		end->interval = fabs(row->time - node->time);
+		end->pass.is_done = true;
+	}
+}
+
+static double find_end(struct report *report, struct sweep sweep, bool is_backward,
 		       double *interval)
 {
-	sqlite3_stmt *stmt = lookup_prepare(report,
-					    "SELECT time, node FROM %s WHERE %s ORDER BY time %s",
-					    sweep->view, condition(report, sweep), order);
-	double end = NAN;
-	int node = -1;
+	struct end end = { { &sweep, is_backward, take_end, .context = &end }, NAN, NAN };
 
-	bind_times(stmt, sweep->since, sweep->until);
-	while (node < 0 && db_next(report->db, stmt)) {
-		node = roster_find(sweep->roster, db_column_text(stmt, 1));
-		end = sqlite3_column_double(stmt, 0);
-	}
-	sqlite3_finalize(stmt);
-	if (node < 0)
-		return NAN;
-	stmt = lookup_prepare(report,
-			      "SELECT time FROM %s WHERE time BETWEEN ?1 AND ?2 AND time != ?3 "
-			      "AND CAST(node AS TEXT) = %Q ORDER BY time %s",
-			      sweep->view, sweep->roster->names[node], order);
-	bind_times(stmt, MAX(sweep->since, end - 3600), MIN(sweep->until, end + 3600));
-	sqlite3_bind_double(stmt, 3, end);
-	if (db_next(report->db, stmt))
-		*interval = fmin(*interval, fabs(sqlite3_column_double(stmt, 0) - end));
-	sqlite3_finalize(stmt);
-	return end;
+	for (u32 i = 0; is_backward && i < sweep.query.nr_metrics; i++)
+		sweep.query.metrics[i].is_rate = false;
+	run_pass(&report->archive, &end.pass);
+	*interval = fmin(*interval, end.interval);
+	return end.time;
 }
 
 bool sweep_narrow(struct report *report, struct sweep *sweep)
 {
-	double interval = NAN, first = find_end(report, sweep, "ASC", &interval);
+	double interval = NAN, first = find_end(report, *sweep, false, &interval);
 
 	if (isnan(first))
 		return false;
-	sweep->until = fmax(find_end(report, sweep, "DESC", &interval), first);
-	sweep->since = first;
+	sweep->first = first;
+	sweep->last = fmax(find_end(report, *sweep, true, &interval), first);
+	/* The start stays, since the first rate of a day needs the last sample of the day before. */
+	sweep->query.until = sweep->last;
 	/* Ticks are stored to the microsecond. */
 	sweep->interval = isnan(interval) ? 1 : fmax(round(interval * 1e6), 1) / 1e6;
 	return true;
@@ -133,166 +265,23 @@ int sweep_refuse_empty(struct report *report, const struct sweep *sweep, const c
 	const struct report_options *options = &report->options;
 	struct sweep ever = *sweep;
 
-	ever.since = -INFINITY;
-	ever.until = INFINITY;
+	ever.query.since = -INFINITY;
+	ever.query.until = INFINITY;
 	if (options->nodes && !report->roster.count)
-		return error_set(error, -ENOENT, "no node in %s matches '%s'", report->db->path,
+		return error_set(error, -ENOENT, "no node in %s matches '%s'", options->db,
 				 options->nodes);
 	if ((options->since || options->until) && sweep_narrow(report, &ever) &&
-	    (ever.until < report->since || ever.since > report->until))
+	    (ever.last < report->since || ever.first > report->until))
 		return error_set(error, -ENODATA,
 				 "%s has no values in that time; they run from %s to %s", what,
-				 when_text(ever.since), when_text(ever.until));
+				 when_text(ever.first), when_text(ever.last));
 	return error_set(error, -ENODATA, "%s has no values%s%s%s", what,
 			 options->since || options->until ? " in that time" : "",
 			 options->nodes ? " on those nodes" : "",
 			 options->instance ? " for that instance" : "");
 }
 
-static void fold_row(struct pass *pass, const struct sweep_row *row, s64 generation)
-{
-	struct open_sample *sample = &pass->samples[row->node];
-
-	if (!sample->is_open || sample->row.time != row->time || sample->generation != generation) {
-		if (sample->is_open)
-			pass->take(&sample->row, pass->context);
-		*sample = (struct open_sample){ *row, generation, true };
-		return;
-	}
-	for (u32 i = 0; i < pass->nr_values; i++) {
-		double *value = &sample->row.values[i];
-
-		if (pass->sweep->fold == SWEEP_MAX || isnan(*value) || isnan(row->values[i]))
-			*value = fmax(*value, row->values[i]);
-		else
-			*value += row->values[i];
-	}
-}
-
-static void read_row(struct pass *pass, sqlite3_stmt *stmt, double time)
-{
-	const struct sweep *sweep = pass->sweep;
-	int node = roster_find(sweep->roster, db_column_text(stmt, COLUMN_NODE));
-	struct sweep_row row = { .time = time, .node = node };
-
-	if (node < 0)
-		return;
-	if (sweep->wants_job)
-		row.job_id = sqlite3_column_int64(stmt, COLUMN_JOB);
-	if (sweep->wants_instance)
-		row.instance = db_column_text(stmt, COLUMN_INSTANCE);
-	if (sweep->wants_seconds)
-		row.seconds = sqlite3_column_double(stmt, COLUMN_SECONDS);
-	for (u32 i = 0; i < pass->nr_values; i++) {
-		double value = lookup_number(stmt, COLUMN_VALUES + i);
-
-		row.values[i] = isfinite(value) ? value : NAN;
-	}
-	if (sweep->fold == SWEEP_EACH_ROW)
-		pass->take(&row, pass->context);
-	else
-		fold_row(pass, &row, sqlite3_column_int64(stmt, COLUMN_GENERATION));
-}
-
-/* Returns the time that it got to, which is before @until if that was too far for one slice. */
-static double read_slice(struct pass *pass, sqlite3_stmt *stmt, double since, double until)
-{
-	u64 deadline = clock_mono() + 4 * SLICE_NS;
-	double last = INFINITY;
-
-	bind_times(stmt, since, until);
-	while (db_next(pass->db, stmt)) {
-		double time = sqlite3_column_double(stmt, COLUMN_TIME);
-
-		if (time > last && clock_mono() > deadline) {
-			sqlite3_reset(stmt);
-			return last;
-		}
-		read_row(pass, stmt, time);
-		last = time;
-	}
-	return until;
-}
-
-static struct pass plan_pass(struct report *report, const struct sweep *sweep, sweep_fn *take,
-			     void *context)
-{
-	struct pass pass = { .sweep = sweep, .db = report->db, .take = take, .context = context };
-	const char *values = "";
-
-	while (pass.nr_values < SWEEP_MAX_VALUES && sweep->values[pass.nr_values])
-		values = lookup_sql(report, "%s, %s", values, sweep->values[pass.nr_values++]);
-	pass.sql = lookup_sql(
-		report, "SELECT time, node, %s, %s, %s, %s%s FROM %s WHERE %s ORDER BY time",
-		sweep->wants_job ? "job_id" : "0", sweep->wants_instance ? "instance" : "0",
-		sweep->wants_seconds ? "seconds" : "0", sweep->fold ? "generation" : "0", values,
-		sweep->view, condition(report, sweep));
-	return pass;
-}
-
-static void *run_pass(void *context)
-{
-	struct pass *pass = context;
-	const struct sweep *sweep = pass->sweep;
-	sqlite3_stmt *stmt = statement_prepare(pass->db, xcheck(sqlite3_mprintf("%s", pass->sql)));
-	double since = sweep->since, length = sweep->interval;
-
-	pass->samples = xzalloc(sweep->roster->count * sizeof(*pass->samples));
-	while (since <= sweep->until && !pass->db->err) {
-		u64 start = clock_mono();
-		double reached = read_slice(pass, stmt, since, MIN(since + length, sweep->until));
-
-		length = MAX((reached - since) * (clock_mono() - start < SLICE_NS ? 2 : 0.5),
-			     sweep->interval);
-		since = nextafter(reached, INFINITY);
-	}
-	sqlite3_finalize(stmt);
-	for (u32 node = 0; node < sweep->roster->count; node++)
-		if (pass->samples[node].is_open)
-			pass->take(&pass->samples[node].row, pass->context);
-	free(pass->samples);
-	return NULL;
-}
-
-void sweep_run(struct report *report, const struct sweep *sweep, sweep_fn *take, void *context)
-{
-	struct pass pass = plan_pass(report, sweep, take, context);
-
-	run_pass(&pass);
-}
-
-struct sweep_thread *sweep_start(struct report *report, const struct sweep *sweep, sweep_fn *take,
-				 void *context)
-{
-	struct sweep_thread *thread = xzalloc(sizeof(*thread));
-	struct db *db = report->db;
-	int err;
-
-	thread->pass = plan_pass(report, sweep, take, context);
-	db->err = db->err ?: lookup_open(db->path, &thread->pass.db, &db->error);
-	if (!db->err && (err = pthread_create(&thread->id, NULL, run_pass, &thread->pass))) {
-		db->err = error_set(&db->error, -err, "cannot start a thread: %s", strerror(err));
-		db_close(thread->pass.db);
-	}
-	if (!db->err)
-		return thread;
-	free(thread);
-	return NULL;
-}
-
-void sweep_wait(struct report *report, struct sweep_thread *thread)
-{
-	struct db *db = report->db;
-
-	if (!thread)
-		return;
-	pthread_join(thread->id, NULL);
-	db->err = db->err ?: db_status(thread->pass.db, &db->error);
-	db_close(thread->pass.db);
-	free(thread);
-}
-
-void sweep_describe(struct report *report, const struct sweep *sweep,
+void sweep_describe(struct report *report, double since, double until,
 		    const struct metric_source *source)
 {
 	struct result *result = &report->result;
@@ -307,8 +296,8 @@ void sweep_describe(struct report *report, const struct sweep *sweep,
 			    CELL_TEXT(
 				    result_keep(result, "%s, %s", source->rows ?: "all",
 						source->is_counter ? "added up" : "the highest")));
-	when_zone(zone, sweep->since);
-	result_fact(result, "since", CELL_TIME(sweep->since));
-	result_fact(result, "until", CELL_TIME(sweep->until));
+	when_zone(zone, since);
+	result_fact(result, "since", CELL_TIME(since));
+	result_fact(result, "until", CELL_TIME(until));
 	result_fact(result, "time_zone", CELL_TEXT(zone));
 }

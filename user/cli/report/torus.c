@@ -87,11 +87,14 @@ int torus_snapshot(struct torus *torus, const struct sweep *whole, const char *u
 	struct sweep sweep = *whole;
 
 	torus->time = isnan(report->at) ? time : report->at;
-	/* Nodes that tick freely have no moment in common, so each gives its nearest sample. */
-	sweep.since = torus->time - 0.75 * sweep.interval;
-	sweep.until = torus->time + 0.75 * sweep.interval;
+	/*
+	 * Nodes that tick freely have no moment in common, so each gives its nearest sample.
+	 * A rate may need one before that, from the file of the day before.
+	 */
+	sweep.query.since = torus->time - 1.75 * sweep.interval;
+	sweep.query.until = torus->time + 0.75 * sweep.interval;
 	for (u32 node = 0; node < roster->count; node++)
-		torus->readings[node] = (struct nearest){ NAN, INFINITY };
+		torus->readings[node] = (struct nearest){ NAN, 0.75 * sweep.interval };
 	sweep_run(report, &sweep, take_sample, torus);
 
 	for (u32 node = 0; node < roster->count; node++) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* kmetric report workload: the share of jobs and of node-hours by job size, and by memory. */
+#include "cli/report/jobs.h"
 #include "cli/report/schedule.h"
 #include "cli/report/tally.h"
 
@@ -88,12 +89,9 @@ static void read_memory(struct workload *workload)
 		return;
 	sweep = sweep_of_metric(report, &source);
 	sweep.fold = SWEEP_EACH_ROW;
-	sweep.wants_job = of_nodes;
-	sweep.wants_instance = !of_nodes;
-	sweep.since = workload->since;
-	sweep.until = workload->until;
-	if (sweep_narrow(report, &sweep))
-		sweep_run(report, &sweep, of_nodes ? take_memory : take_job_memory, workload);
+	sweep.query.since = workload->since;
+	sweep.query.until = workload->until;
+	sweep_run(report, &sweep, of_nodes ? take_memory : take_job_memory, workload);
 }
 
 static double smallness_of(u32 index, const void *jobs)
@@ -253,8 +251,7 @@ static void add_facts(struct workload *workload)
 		commonest = size->share.nr_jobs > commonest->share.nr_jobs ? size : commonest;
 		busiest = size->share.hours > busiest->share.hours ? size : busiest;
 	}
-	sweep_describe(workload->report,
-		       &(struct sweep){ .since = workload->since, .until = workload->until }, NULL);
+	sweep_describe(workload->report, workload->since, workload->until, NULL);
 	result_fact(result, "jobs", CELL_INTEGER(workload->total.nr_jobs));
 	result_fact(result, "node_hours", CELL_NUMBER(workload->total.hours, ""));
 	result_fact(result, "size_with_most_jobs", CELL_INTEGER(commonest->nr_nodes));
@@ -363,18 +360,18 @@ int report_workload(struct report *report, struct error *error)
 {
 	struct workload workload = { .report = report };
 	struct result *result = &report->result;
-	int err = lookup_require_jobs(report, error) ?:
-			  schedule_load(&workload.schedule, report, report->since, report->until,
-					error);
+	int err = schedule_load(&workload.schedule, report, report->since, report->until, error);
 
 	if (err)
 		return err;
 	order_jobs(&workload);
 	if (!workload.total.nr_jobs) {
-		err = error_set(error, -ENODATA, "no job in %s ran%s%s", report->db->path,
-				report->options.since || report->options.until ? " in that time" :
-										 "",
-				report->options.nodes ? " on those nodes" : "");
+		err = jobs_require_any(report, error) ?:
+			      error_set(error, -ENODATA, "no job in %s ran%s%s", report->options.db,
+					report->options.since || report->options.until ?
+						" in that time" :
+						"",
+					report->options.nodes ? " on those nodes" : "");
 		goto cleanup;
 	}
 	if (report->options.memory)

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "cli/report/merge.h"
+
+#include "cli/report/lookup.h"
+#include "store/sqlite/statement.h"
+
+#define NEWER(column) column " = ifnull(excluded." column ", " column ")"
+#define BY(fold, column)                                                        \
+	column " = coalesce(" fold "(" column ", excluded." column "), " column \
+	       ", excluded." column ")"
+#define WIDEN_SEEN BY("min", "first_seen") ", " BY("max", "last_seen")
+
+struct table {
+	const char *name;
+	const char *columns;
+	const char *key;
+	const char *update; /* of a row that an earlier file had too */
+};
+
+/* clang-format off */
+static const struct table nodes = { "nodes", "node, first_seen, last_seen", "node", WIDEN_SEEN };
+static const struct table sets = { "_sets", "name, has_instances", "name", BY("max", "has_instances") };
+static const struct table metrics = {
+	"metrics", "set_name, metric, nth, number, column_name, type, unit, kind",
+	"set_name, metric, nth", BY("max", "unit") ", " BY("min", "kind")
+};
+static const struct table job_nodes = {
+	"job_nodes", "job_id, node, first_seen, last_seen", "job_id, node", WIDEN_SEEN
+};
+static const struct table jobs = {
+	"jobs",
+	"job_id, uid, first_seen, last_seen, label, name, user, account, partition, state, "
+	"exit_code, start_time, end_time, nr_nodes",
+	"job_id",
+	WIDEN_SEEN ", " BY("min", "start_time") ", " BY("max", "end_time") ", " NEWER("uid") ", "
+	NEWER("label") ", " NEWER("name") ", " NEWER("user") ", " NEWER("account") ", "
+	NEWER("partition") ", " NEWER("state") ", " NEWER("exit_code") ", " NEWER("nr_nodes")
+};
+/* clang-format on */
+
+void merge_begin(struct report *report)
+{
+	static const struct table *const tables[] = { &nodes, &sets, &metrics, &jobs, &job_nodes };
+
+	for (size_t i = 0; report->archive.count > 1 && i < ARRAY_SIZE(tables); i++)
+		db_exec(report->db,
+			"CREATE TEMP TABLE %s AS SELECT %s FROM main.%s WHERE 0;"
+			"CREATE UNIQUE INDEX temp.%s_key ON %s (%s)",
+			tables[i]->name, tables[i]->columns, tables[i]->name, tables[i]->name,
+			tables[i]->name, tables[i]->key);
+}
+
+static void copy_rows(struct report *report, const struct archive_file *file,
+		      const struct table *table, const char *choice)
+{
+	struct db *from = archive_borrow(&report->archive, file), *to = report->db;
+	sqlite3_stmt *rows, *insert;
+	sqlite3_str *sql;
+
+	if (!from)
+		return;
+	rows = statement_prepare(from, sqlite3_mprintf("SELECT %s FROM %s %s", table->columns,
+						       table->name, choice));
+	sql = sqlite3_str_new(to->sql);
+	sqlite3_str_appendf(sql, "INSERT INTO temp.%s VALUES (?", table->name);
+	for (int i = 1; i < sqlite3_column_count(rows); i++)
+		sqlite3_str_appendall(sql, ", ?");
+	sqlite3_str_appendf(sql, ") ON CONFLICT DO UPDATE SET %s", table->update);
+	insert = rows ? statement_prepare(to, db_str_finish(to, sql)) : NULL;
+	if (!rows)
+		sqlite3_free(sqlite3_str_finish(sql));
+	db_run(to, 0, "BEGIN");
+	while (!to->err && db_next(from, rows)) {
+		for (int i = 0; i < sqlite3_column_count(rows); i++)
+			sqlite3_bind_value(insert, i + 1, sqlite3_column_value(rows, i));
+		db_finish(to, insert);
+	}
+	db_run(to, 0, "COMMIT");
+	sqlite3_finalize(insert);
+	sqlite3_finalize(rows);
+	archive_return(&report->archive, from);
+}
+
+void merge_names(struct report *report, double since, double until)
+{
+	const struct archive *archive = &report->archive;
+
+	for (u32 i = 0; archive->count > 1 && i < archive->count; i++) {
+		if (i + 1 < archive->count && !archive_overlaps(&archive->files[i], since, until))
+			continue;
+		copy_rows(report, &archive->files[i], &nodes, "");
+		copy_rows(report, &archive->files[i], &sets, "WHERE name NOT NULL");
+		copy_rows(report, &archive->files[i], &metrics, "");
+	}
+}
+
+void merge_jobs(struct report *report, const char *choice)
+{
+	const char *of_jobs = lookup_sql(report, "WHERE job_id IN (SELECT job_id FROM jobs %s)",
+					 choice);
+	const struct archive *archive = &report->archive;
+
+	for (u32 i = 0; archive->count > 1 && i < archive->count; i++) {
+		copy_rows(report, &archive->files[i], &jobs, choice);
+		copy_rows(report, &archive->files[i], &job_nodes, of_jobs);
+	}
+}
+
+void merge_jobs_between(struct report *report, double since, double until)
+{
+	sqlite3_stmt *open;
+
+	if (report->archive.count == 1)
+		return;
+	merge_jobs(report, lookup_sql(report,
+				      "WHERE ifnull(start_time, first_seen) <= %f AND "
+				      "max(ifnull(end_time, last_seen), ifnull(last_seen, 0)) < %f "
+				      "IS NOT 1",
+				      fmin(until + 1, 1e12), fmax(since - 1, 0)));
+	/* Accounting has these as running, and collectors may have seen them end before that time. */
+	open = lookup_prepare(report, "SELECT group_concat(job_id) FROM jobs "
+				      "WHERE end_time IS NULL AND last_seen IS NULL");
+	if (db_next(report->db, open) && db_column_text(open, 0)[0]) {
+		const char *choice = lookup_sql(report, "WHERE job_id IN (%s)",
+						db_column_text(open, 0));
+
+		sqlite3_reset(open);
+		merge_jobs(report, choice);
+	}
+	sqlite3_finalize(open);
+}

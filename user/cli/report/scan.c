@@ -1,0 +1,556 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "cli/report/scan.h"
+
+#include <math.h>
+#include <uapi/kmetric_app.h>
+
+#include "lib/xalloc.h"
+#include "store/sqlite/format.h"
+#include "store/sqlite/statement.h"
+
+/* Batches grow to this many samples, and end sooner if the index has little that is wanted. */
+#define BATCH_SAMPLES 8192
+#define BATCH_STEPS   (1 << 18)
+/* A look-up costs as much as stepping over this many rows. */
+#define NEAR 4
+/* Beyond one for each node, this many runs and layouts are remembered. */
+#define MAX_REMEMBERED 65536
+
+/* Goes through a table by id. Its statement gives the rows from ?1 on, with the id first. */
+struct cursor {
+	sqlite3_stmt *stmt;
+	s64 at; /* 0 before the first row */
+};
+
+struct scan_state {
+	u32 set;
+	s64 numbers[SCAN_MAX_METRICS]; /* -1 for a metric that the file lacks */
+	bool has_rates;
+	struct file_node {
+		u32 wanted; /* the first id from this one on that is in the roster, or nr_ids */
+		u32 index;  /* in the roster */
+	} *nodes;
+	u32 nr_ids;
+	struct last {
+		s64 sample;
+		const struct scan_run *run;
+	} *lasts; /* by a node's index */
+	struct scan_run *runs;
+	struct scan_layout *layouts;
+
+	u32 goal;
+	u32 nr_steps;
+	u32 nr_held, samples_capacity;
+	size_t nr_values, values_capacity;
+
+	/* During a fetch. */
+	struct db *db;
+	sqlite3_stmt *labels;
+	struct cursor samples, values;
+};
+
+bool scan_has_rates(const struct scan_query *query)
+{
+	for (u32 i = 0; i < query->nr_metrics; i++)
+		if (query->metrics[i].is_rate)
+			return true;
+	return false;
+}
+
+struct scan_layout *scan_layout_hold(struct scan_layout *layout)
+{
+	if (layout)
+		layout->nr_holders++;
+	return layout;
+}
+
+void scan_layout_drop(struct scan_layout *layout)
+{
+	if (!layout || --layout->nr_holders)
+		return;
+	for (u32 i = 0; i < layout->nr_rows; i++)
+		free(layout->rows[i].instance);
+	free(layout->rows);
+	free(layout);
+}
+
+static void forget(struct scan_state *state)
+{
+	struct scan_layout *layout = state->layouts, *next_layout;
+	struct scan_run *run = state->runs, *next_run;
+
+	HASH_CLEAR(hh, state->layouts);
+	HASH_CLEAR(hh, state->runs);
+	for (; layout; layout = next_layout) {
+		next_layout = layout->hh.next;
+		scan_layout_drop(layout);
+	}
+	for (; run; run = next_run) {
+		next_run = run->hh.next;
+		free(run);
+	}
+}
+
+void scan_start(struct scan *scan)
+{
+	const struct scan_query *query = scan->query;
+
+	if (!archive_overlaps(scan->file, query->since, query->until))
+		scan->next = NAN;
+	else if (scan->is_backward)
+		scan->next = MIN(query->until, scan->file->last);
+	else
+		scan->next = MAX(query->since, scan->file->first);
+}
+
+void scan_end(struct scan *scan)
+{
+	if (scan->state) {
+		forget(scan->state);
+		free(scan->state->nodes);
+		free(scan->state->lasts);
+	}
+	free(scan->state);
+	free(scan->samples);
+	free(scan->values);
+	*scan = (struct scan){ .next = NAN };
+}
+
+static void find_nodes(struct scan_state *state, const struct roster *roster)
+{
+	u32 count = db_run(state->db, 0, "SELECT max(id) + 1 FROM nodes");
+
+	state->nr_ids = count;
+	state->nodes = xzalloc((count + 1UL) * sizeof(*state->nodes));
+	state->lasts = xzalloc(roster->count * sizeof(*state->lasts));
+	for (u32 i = 0; i < roster->count; i++) {
+		u64 id = db_run(state->db, 0, "SELECT id FROM nodes WHERE node = ?",
+				DB_TEXT(roster->names[i]));
+
+		if (id && id < count)
+			state->nodes[id] = (struct file_node){ id, i };
+	}
+	for (u32 id = count + 1, wanted = count; id--;)
+		wanted = state->nodes[id].wanted = state->nodes[id].wanted ?: wanted;
+}
+
+/* Returns whether the file has any of the metrics on any of the nodes. */
+static bool find_set(struct scan_state *state, const struct scan_query *query)
+{
+	bool has_any = query->is_app;
+
+	state->has_rates = scan_has_rates(query);
+	state->set = query->is_app ? FORMAT_APP_SET :
+				     db_run(state->db, 0, "SELECT id FROM _sets WHERE name = ?",
+					    DB_TEXT(query->set));
+	for (u32 i = 0; !query->is_app && i < query->nr_metrics; i++) {
+		const struct scan_metric *metric = &query->metrics[i];
+
+		state->numbers[i] = db_run(state->db, 0,
+					   "SELECT number + 1 FROM metrics "
+					   "WHERE set_name = ? AND metric = ? AND nth = ?",
+					   DB_TEXT(query->set),
+					   metric->name ? DB_TEXT(metric->name) : DB_NULL,
+					   DB_INT(metric->nth)) -
+				    1;
+		has_any |= state->numbers[i] >= 0;
+	}
+	if (has_any)
+		find_nodes(state, query->roster);
+	return has_any && state->nodes[0].wanted < state->nr_ids;
+}
+
+static sqlite3_stmt *prepare_values(struct scan_state *state, u32 nr_metrics)
+{
+	sqlite3_str *sql = sqlite3_str_new(state->db->sql);
+	s64 first_part = -1;
+
+	sqlite3_str_appendall(sql, "SELECT id");
+	for (u32 i = 0; i < nr_metrics; i++) {
+		s64 number = state->numbers[i], part = number / FORMAT_PART_WIDTH;
+
+		if (number < 0)
+			sqlite3_str_appendall(sql, ", NULL");
+		else if (first_part < 0 || part == first_part)
+			sqlite3_str_appendf(sql, ", m%lld", number);
+		else
+			sqlite3_str_appendf(sql,
+					    ", (SELECT m%lld FROM _values_%u_%lld WHERE id = v.id)",
+					    number, state->set, part);
+		first_part = first_part < 0 && number >= 0 ? part : first_part;
+	}
+	sqlite3_str_appendf(sql, " FROM _values_%u_%lld v WHERE id >= ?", state->set, first_part);
+	return statement_prepare(state->db, db_str_finish(state->db, sql));
+}
+
+static void prepare(struct scan_state *state, const struct scan_query *query)
+{
+	struct db *db = state->db;
+
+	state->values = (struct cursor){ .stmt = prepare_values(state, query->nr_metrics) };
+	state->samples = (struct cursor){
+		.stmt = statement_prepare(
+			db, sqlite3_mprintf("SELECT id, run, layout, first_row%s "
+					    "FROM _samples_%u WHERE id >= ?",
+					    state->has_rates ? ", back, mono_ns, after_gap" : "",
+					    state->set))
+	};
+	state->labels = statement_prepare(
+		db, sqlite3_mprintf("SELECT instance, nth, position, top FROM _labels "
+				    "WHERE layout = ? AND +metric = ? AND (%s) ORDER BY position",
+				    query->where ?: "1"));
+	if (state->labels) {
+		struct db_value metric = DB_TEXT(query->is_app ? query->metrics[0].name : "");
+
+		statement_bind(state->labels, 2, &metric);
+	}
+}
+
+static bool cursor_find(struct db *db, struct cursor *cursor, s64 id)
+{
+	if (!cursor->at || id < cursor->at || id > cursor->at + NEAR) {
+		sqlite3_reset(cursor->stmt);
+		sqlite3_bind_int64(cursor->stmt, 1, id);
+		cursor->at = 0;
+	}
+	while (cursor->at < id) {
+		cursor->at = db_next(db, cursor->stmt) ? sqlite3_column_int64(cursor->stmt, 0) : 0;
+		if (!cursor->at)
+			return false;
+	}
+	return cursor->at == id;
+}
+
+static struct scan_layout *find_layout(struct scan_state *state, s64 id)
+{
+	struct scan_layout *layout;
+	u32 capacity = 0;
+
+	HASH_FIND_BYHASHVALUE(hh, state->layouts, &id, sizeof(id), (u32)id, layout);
+	if (layout)
+		return layout;
+	layout = scan_layout_hold(xzalloc(sizeof(*layout)));
+	layout->id = id;
+	HASH_ADD_BYHASHVALUE(hh, state->layouts, id, sizeof(id), (u32)id, layout);
+	sqlite3_bind_int64(state->labels, 1, id);
+	while (db_next(state->db, state->labels)) {
+		layout->rows = xgrow(layout->rows, &capacity, layout->nr_rows + 1,
+				     sizeof(*layout->rows));
+		layout->rows[layout->nr_rows++] = (struct scan_label){
+			xstrdup(db_column_text(state->labels, 0)),
+			sqlite3_column_int64(state->labels, 1),
+			sqlite3_column_int64(state->labels, 2),
+			sqlite3_column_int64(state->labels, 3),
+		};
+	}
+	return layout;
+}
+
+static const struct scan_run *find_run(struct scan *scan, s64 id)
+{
+	const struct scan_query *query = scan->query;
+	struct scan_state *state = scan->state;
+	struct scan_run *run;
+	sqlite3_stmt *stmt;
+
+	HASH_FIND_BYHASHVALUE(hh, state->runs, &id, sizeof(id), (u32)id, run);
+	if (run)
+		return run;
+	run = xzalloc(sizeof(*run));
+	run->id = id;
+	HASH_ADD_BYHASHVALUE(hh, state->runs, id, sizeof(id), (u32)id, run);
+	stmt = db_query(
+		state->db, state->set,
+		"SELECT job_id, incarnation, incarnation IS NULL, ifnull(app_set IN (?2, '" KMETRIC_APP_PREFIX
+		"' || ?2), 1), "
+		"  w.number, w.top FROM _runs_# r "
+		"LEFT JOIN _wraps w ON w.set_id = # AND w.schema_id = r.schema_id "
+		"  AND w.number IN (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) WHERE r.id = ?1",
+		DB_INT(id), DB_TEXT(query->set));
+	for (u32 i = 0; stmt && i < SCAN_MAX_METRICS; i++)
+		sqlite3_bind_int64(stmt, 3 + i,
+				   i < query->nr_metrics && query->metrics[i].is_rate ?
+					   state->numbers[i] :
+					   -1);
+	while (db_next(state->db, stmt)) {
+		run->job_id = sqlite3_column_int64(stmt, 0);
+		run->incarnation = sqlite3_column_int64(stmt, 1);
+		run->is_imported = sqlite3_column_int(stmt, 2);
+		run->is_wanted = sqlite3_column_int(stmt, 3);
+		for (u32 i = 0; i < query->nr_metrics; i++)
+			if (state->numbers[i] == sqlite3_column_int64(stmt, 4))
+				run->tops[i] = run->tops[i] ?: sqlite3_column_int64(stmt, 5);
+	}
+	return run;
+}
+
+/* A number of 2^63 or more is stored as its digits. */
+static long double number_of(sqlite3_value *value)
+{
+	const char *text;
+	long double number;
+	char *end;
+
+	switch (sqlite3_value_type(value)) {
+	case SQLITE_INTEGER:
+		return sqlite3_value_int64(value);
+	case SQLITE_FLOAT:
+		return sqlite3_value_double(value);
+	case SQLITE_TEXT:
+		text = (const char *)sqlite3_value_text(value) ?: "";
+		number = strtold(text, &end);
+		return end > text && !*end ? number : NAN;
+	default:
+		return NAN;
+	}
+}
+
+static void read_values(struct scan *scan, struct scan_sample *sample, s64 first_row)
+{
+	u32 nr_metrics = scan->query->nr_metrics;
+	const struct scan_layout *layout = sample->layout;
+	struct scan_state *state = scan->state;
+	long double *value;
+
+	sample->first_value = state->nr_values;
+	state->nr_values += (size_t)layout->nr_rows * nr_metrics;
+	if (state->nr_values > state->values_capacity) {
+		state->values_capacity = 2 * state->nr_values;
+		scan->values = xrealloc(scan->values, state->values_capacity, sizeof(*value));
+	}
+	for (size_t row = 0; row < layout->nr_rows; row++) {
+		bool is_there = cursor_find(state->db, &state->values,
+					    first_row + layout->rows[row].position);
+
+		value = scan->values + sample->first_value + row * nr_metrics;
+		for (u32 i = 0; i < nr_metrics; i++)
+			value[i] = is_there ? number_of(sqlite3_column_value(state->values.stmt,
+									     i + 1)) :
+					      NAN;
+	}
+}
+
+/* Fills in a sample of which the id is known. */
+static void read_sample(struct scan *scan, struct scan_sample *sample, bool may_be_empty)
+{
+	struct scan_state *state = scan->state;
+	sqlite3_stmt *stmt = state->samples.stmt;
+	const struct scan_run *run = state->lasts[sample->node].run;
+	s64 run_id;
+
+	if (!cursor_find(state->db, &state->samples, sample->id))
+		return;
+	sample->layout = find_layout(state, sqlite3_column_int64(stmt, 2));
+	if (!sample->layout->nr_rows && !may_be_empty)
+		return;
+	run_id = sqlite3_column_int64(stmt, 1);
+	if (!run || run->id != run_id)
+		run = state->lasts[sample->node].run = find_run(scan, run_id);
+	if (!run->is_wanted)
+		return;
+	sample->run = run;
+	if (state->has_rates) {
+		s64 back = sqlite3_column_int64(stmt, 4);
+
+		sample->previous_id = back ? sample->id - back : 0;
+		sample->mono_ns = sqlite3_column_int64(stmt, 5);
+		sample->after_gap = sqlite3_column_int(stmt, 6);
+	}
+	read_values(scan, sample, sqlite3_column_int64(stmt, 3));
+}
+
+static struct scan_sample *add_sample(struct scan *scan, s64 id, double time, u32 node)
+{
+	struct scan_state *state = scan->state;
+
+	if (state->nr_held == state->samples_capacity)
+		scan->samples = xgrow(scan->samples, &state->samples_capacity, state->nr_held + 1,
+				      sizeof(*scan->samples));
+	scan->samples[state->nr_held] =
+		(struct scan_sample){ .id = id, .time = time, .node = node };
+	return &scan->samples[state->nr_held++];
+}
+
+static bool is_full(const struct scan_state *state)
+{
+	return state->nr_held >= state->goal || state->nr_steps >= BATCH_STEPS;
+}
+
+static sqlite3_stmt *query_index(const struct scan_state *state, double time, u32 node,
+				 double until)
+{
+	/* The second form would step through the tick's nodes, up to the one that is asked for. */
+	if (node)
+		return db_query(
+			state->db, state->set,
+			"SELECT time, node, id FROM _samples_# WHERE time = ?1 AND node >= ?2 "
+			"ORDER BY node, id",
+			DB_REAL(time), DB_INT(node));
+	return db_query(state->db, state->set,
+			"SELECT time, node, id FROM _samples_# WHERE time BETWEEN ? AND ? "
+			"ORDER BY time, node, id",
+			DB_REAL(time), DB_REAL(until));
+}
+
+/*
+ * Adds the roster's samples to the batch, and jumps over the stretches of other nodes. Returns the
+ * first tick that it has left for the next batch, or NAN.
+ */
+static double read_index(struct scan *scan, double since, double until)
+{
+	struct scan_state *state = scan->state;
+	sqlite3_stmt *stmt = query_index(state, since, 0, until);
+	bool is_within_tick = false;
+	double tick = NAN;
+	u32 nr_passed = 0;
+
+	for (;; state->nr_steps++) {
+		u32 id = state->nr_ids, wanted;
+
+		if (db_next(state->db, stmt)) {
+			double time = sqlite3_column_double(stmt, 0);
+
+			if (time != tick && !isnan(tick) && is_full(state)) {
+				sqlite3_reset(stmt);
+				return time;
+			}
+			nr_passed = time == tick ? nr_passed : 0;
+			tick = time;
+			id = MIN((u64)sqlite3_column_int64(stmt, 1), state->nr_ids);
+		} else if (is_within_tick) {
+			nr_passed = NEAR;
+		} else {
+			return NAN;
+		}
+		wanted = state->nodes[id].wanted;
+		if (wanted == id && id < state->nr_ids) {
+			add_sample(scan, sqlite3_column_int64(stmt, 2), tick,
+				   state->nodes[id].index);
+		} else if (nr_passed++ >= NEAR && (wanted - id > NEAR || wanted == state->nr_ids)) {
+			sqlite3_reset(stmt);
+			is_within_tick = wanted < state->nr_ids;
+			stmt = is_within_tick ?
+				       query_index(state, tick, wanted, tick) :
+				       query_index(state, nextafter(tick, INFINITY), 0, until);
+		}
+	}
+}
+
+static double read_index_backward(struct scan *scan)
+{
+	struct scan_state *state = scan->state;
+	sqlite3_stmt *ticks =
+		db_query(state->db, state->set,
+			 "SELECT time FROM _ticks_# WHERE time BETWEEN ? AND ? ORDER BY time DESC",
+			 DB_REAL(scan->query->since), DB_REAL(scan->next));
+
+	for (; db_next(state->db, ticks); state->nr_steps += NEAR) {
+		double tick = sqlite3_column_double(ticks, 0);
+
+		if (is_full(state)) {
+			sqlite3_reset(ticks);
+			return tick;
+		}
+		read_index(scan, tick, tick);
+	}
+	return NAN;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	s64 x = (*(struct scan_sample *const *)a)->id, y = (*(struct scan_sample *const *)b)->id;
+
+	return (x > y) - (x < y);
+}
+
+/* Where the ids lie close together, as those of whole ticks do, they need no sorting. */
+static void read_samples(struct scan *scan)
+{
+	u64 lowest = UINT64_MAX, highest = 0, count = scan->nr_samples;
+	struct scan_sample **order;
+	bool is_dense;
+
+	for (u32 i = 0; i < scan->nr_samples; i++) {
+		lowest = MIN(lowest, (u64)scan->samples[i].id);
+		highest = MAX(highest, (u64)scan->samples[i].id);
+	}
+	is_dense = highest - lowest < 16 * count;
+	if (is_dense)
+		count = highest - lowest + 1;
+	order = xzalloc(count * sizeof(struct scan_sample *));
+	for (u32 i = 0; i < scan->nr_samples; i++)
+		order[is_dense ? scan->samples[i].id - lowest : i] = &scan->samples[i];
+	if (!is_dense)
+		qsort((void *)order, count, sizeof(struct scan_sample *), compare_ids);
+	for (u64 i = 0; i < count; i++)
+		if (order[i])
+			read_sample(scan, order[i], false);
+	free((void *)order);
+}
+
+static void read_previous_samples(struct scan *scan)
+{
+	struct scan_state *state = scan->state;
+
+	for (u32 i = 0; i < scan->nr_samples; i++) {
+		struct scan_sample sample = scan->samples[i];
+
+		if (!sample.run)
+			continue;
+		if (sample.previous_id && sample.previous_id != state->lasts[sample.node].sample) {
+			scan->samples[i].previous = state->nr_held;
+			read_sample(scan, add_sample(scan, sample.previous_id, NAN, sample.node),
+				    true);
+		}
+		state->lasts[sample.node].sample = sample.id;
+	}
+}
+
+static void read_batch(struct scan *scan)
+{
+	struct scan_state *state = scan->state;
+
+	if (HASH_COUNT(state->runs) + HASH_COUNT(state->layouts) >
+	    2 * scan->query->roster->count + MAX_REMEMBERED) {
+		forget(state);
+		for (u32 i = 0; i < scan->query->roster->count; i++)
+			state->lasts[i].run = NULL;
+	}
+	/* Whoever wants only the first samples should not wait for many. */
+	state->goal = MIN(2 * state->goal + 1, BATCH_SAMPLES);
+	state->nr_steps = state->nr_held = state->nr_values = 0;
+	scan->next = scan->is_backward ? read_index_backward(scan) :
+					 read_index(scan, scan->next, scan->query->until);
+	scan->nr_samples = state->nr_held;
+	prepare(state, scan->query);
+	if (!state->db->err)
+		read_samples(scan);
+	if (state->has_rates)
+		read_previous_samples(scan);
+	sqlite3_finalize(state->labels);
+	sqlite3_finalize(state->samples.stmt);
+	sqlite3_finalize(state->values.stmt);
+}
+
+void scan_fetch(struct scan *scan)
+{
+	struct db *db = archive_borrow(scan->archive, scan->file);
+	bool is_new = !scan->state, has_more;
+
+	if (!db) {
+		scan_end(scan);
+		return;
+	}
+	if (is_new)
+		scan->state = xzalloc(sizeof(*scan->state));
+	scan->state->db = db;
+	db_run(db, 0, "BEGIN");
+	has_more = !is_new || find_set(scan->state, scan->query);
+	if (has_more)
+		read_batch(scan);
+	db_run(db, 0, "COMMIT");
+	has_more = has_more && !db->err;
+	archive_return(scan->archive, db);
+	if (!has_more)
+		scan_end(scan);
+}
