@@ -153,7 +153,7 @@ static void collector_on_timer(evutil_socket_t fd, short what, void *arg)
 		if (llabs((s64)(to_wall - collector->to_wall_ns)) > (s64)collector->grace_ns)
 			collector->to_wall_ns = to_wall;
 	}
-	TAILQ_FOREACH(supervisor, &collector->supervisors, link)
+	TAILQ_FOREACH(supervisor, &collector->active, active_link)
 		supervisor_tick(supervisor, now, collector->to_wall_ns);
 	collector->timer_at = 0;
 	collector->has_work = true;
@@ -166,7 +166,7 @@ static void collector_prepare_sleep(struct collector *collector, u64 next_expiry
 	struct supervisor *supervisor;
 	u64 next = TICK_NEVER;
 
-	TAILQ_FOREACH(supervisor, &collector->supervisors, link)
+	TAILQ_FOREACH(supervisor, &collector->active, active_link)
 		next = MIN(next, supervisor->next_tick);
 	runner_expect(collector->runner,
 		      next == TICK_NEVER ? RUNNER_NEVER :
@@ -216,17 +216,36 @@ static void collector_close(struct collector *collector)
 		instance_release(&collector->instance);
 }
 
+/* Returns as supervisor_advance() does. */
+static bool collector_advance(struct collector *collector)
+{
+	struct supervisor *supervisor, *next;
+
+	if (collector->has_restarts) {
+		collector->has_restarts = false;
+		TAILQ_INIT(&collector->active);
+		TAILQ_FOREACH(supervisor, &collector->supervisors, link)
+			TAILQ_INSERT_TAIL(&collector->active, supervisor, active_link);
+	}
+	for (supervisor = TAILQ_FIRST(&collector->active); supervisor; supervisor = next) {
+		if (!supervisor_advance(supervisor))
+			return false;
+		next = TAILQ_NEXT(supervisor, active_link);
+		if (supervisor_is_dormant(supervisor))
+			TAILQ_REMOVE(&collector->active, supervisor, active_link);
+	}
+	return true;
+}
+
 static void collector_loop(void *context)
 {
 	struct collector *collector = context;
-	struct supervisor *supervisor;
 
 	for (;;) {
 		u64 next_expiry;
 
-		TAILQ_FOREACH(supervisor, &collector->supervisors, link)
-			if (!supervisor_advance(supervisor))
-				return;
+		if (!collector_advance(collector))
+			return;
 		if (collector->exiting) {
 			collector_close(collector);
 			exit(EXIT_SUCCESS);
@@ -382,6 +401,7 @@ int collector_run(struct collector *collector, struct error *error)
 	int err;
 
 	TAILQ_INIT(&collector->supervisors);
+	TAILQ_INIT(&collector->active);
 	err = collector_open(collector, error);
 	if (err) {
 		collector_close(collector);

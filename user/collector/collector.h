@@ -26,6 +26,9 @@ struct collector {
 	struct control *control;
 	struct event *signals;
 	TAILQ_HEAD(, supervisor) supervisors;
+	/* Those that may have something to do, in the same order. A round touches no other. */
+	TAILQ_HEAD(, supervisor) active;
+	bool has_restarts; /* so that any of them may have */
 
 	/* Ticks are on the wall clock or, when they run free, on the monotonic one. */
 	clockid_t tick_clock;

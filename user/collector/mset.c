@@ -90,6 +90,7 @@ void mset_destroy(struct mset *set)
 		free(entry);
 		entry = next;
 	}
+	free(set->trail);
 	free(set->metrics);
 	free(set->rows);
 }
@@ -107,7 +108,7 @@ static void mset_start_row(struct mset *set)
 		set->rows = xrealloc(set->rows, set->rows_size, 1);
 	}
 	set->nr_rows++;
-	set->expected = 0;
+	set->trail_at = 0;
 	mset_aim(set);
 	memset(set->values, 0, set->row_size);
 }
@@ -149,10 +150,7 @@ void mset_drop_row(struct mset *set)
 
 void mset_put(struct mset *set, u32 metric, u64 value)
 {
-	if (metric < set->nr_numbers) {
-		set->values[metric] = value;
-		set->present[metric] = 1;
-	}
+	mset_store(set, metric, value);
 }
 
 void mset_put_f64(struct mset *set, u32 metric, double value)
@@ -193,22 +191,33 @@ static struct mset_name *mset_look_up(struct mset *set, const char *name, size_t
 	return entry;
 }
 
+/* It ends the trail. A source that repeats its names without end gets no longer one. */
+static void mset_extend_trail(struct mset *set, u32 index, const char *name, size_t length)
+{
+	struct mset_step *step;
+
+	if (set->trail_at > set->nr_numbers * (sizeof(*step) + KMETRIC_METRIC_SIZE))
+		return;
+	set->trail_size = set->trail_at + sizeof(*step) + length;
+	set->trail = xgrow(set->trail, &set->trail_capacity, set->trail_size, 1);
+	step = (void *)(set->trail + set->trail_at);
+	step->index = index;
+	step->length = length;
+	memcpy(step->name, name, length);
+	set->trail_at = set->trail_size;
+}
+
 int mset_find(struct mset *set, const char *name, size_t length)
 {
+	const struct mset_step *step = mset_expected(set);
 	const struct mset_name *entry;
 
-	if (length >= KMETRIC_METRIC_SIZE)
-		return -ENOENT;
-	if (set->expected < set->nr_numbers) {
-		const char *expected = set->metrics[set->expected].name;
-
-		if (!expected[length] && !memcmp(expected, name, length))
-			return set->expected++;
-	}
-	entry = mset_look_up(set, name, length);
+	if (step && step->length == length && !memcmp(step->name, name, length))
+		return mset_follow(set, step);
+	entry = length < KMETRIC_METRIC_SIZE ? mset_look_up(set, name, length) : NULL;
 	if (!entry)
 		return -ENOENT;
-	set->expected = entry->index + 1;
+	mset_extend_trail(set, entry->index, name, length);
 	return entry->index;
 }
 
@@ -233,7 +242,7 @@ int mset_add(struct mset *set, const struct kmetric_metric_desc *metric)
 	memmove(place + 1, place, set->nr_texts * sizeof(*place));
 	*place = *metric;
 	set->version++;
-	set->expected = set->nr_numbers + 1;
+	mset_extend_trail(set, set->nr_numbers, metric->name, strlen(metric->name));
 	return set->nr_numbers++;
 }
 

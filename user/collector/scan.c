@@ -57,30 +57,44 @@ int scan_add_metric(struct mset *set, const char *name, size_t length,
 	return mset_add(set, &like);
 }
 
+static bool in_name(char c)
+{
+	return scan_in_word(c) && c != ':';
+}
+
 int scan_pairs(struct mset *set, const char *text, u32 nr_skipped, scan_describe_fn *describe)
 {
+	const char *end = text + strlen(text);
 	int err = -EBADMSG;
 
 	for (const char *p = text; *p; p = scan_line(p)) {
+		const struct mset_step *step = mset_expected(set);
+		int metric = -ENOENT;
 		const char *name;
 		size_t length;
-		int metric;
 		u64 value;
 
 		for (u32 i = 0; i < nr_skipped; i++)
 			p = scan_word_end(scan_blanks(p));
 		name = p = scan_blanks(p);
-		while (scan_in_word(*p) && *p != ':')
+		/* To look for the end of each name would cost a mispredicted branch a line. */
+		if (step && step->length < end - p && !in_name(p[step->length]) &&
+		    !memcmp(p, step->name, step->length)) {
+			p += step->length;
+			metric = mset_follow(set, step);
+		}
+		while (in_name(*p))
 			p++;
 		length = p - name;
 		p += *p == ':';
 		if (!scan_u64(&p, &value))
 			continue;
-		metric = mset_find(set, name, length);
+		if (metric < 0)
+			metric = mset_find(set, name, length);
 		if (metric < 0)
 			metric = scan_add_metric(set, name, length, describe(name, length, p));
 		if (metric >= 0) {
-			mset_put(set, metric, value);
+			mset_store(set, metric, value);
 			err = 0;
 		}
 	}

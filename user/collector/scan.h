@@ -6,7 +6,7 @@
 #ifndef KMETRIC_COLLECTOR_SCAN_H
 #define KMETRIC_COLLECTOR_SCAN_H
 
-#include "collector/sampler.h"
+#include "collector/mset.h"
 
 static inline bool scan_is_digit(char c)
 {
@@ -44,12 +44,21 @@ static inline const char *scan_line(const char *p)
 /* Moves past @prefix if the text starts with it. */
 static inline bool scan_prefix(const char **p, const char *prefix)
 {
-	size_t length = strlen(prefix);
+	const char *at = *p;
 
-	if (strncmp(*p, prefix, length))
-		return false;
-	*p += length;
+	for (; *prefix; prefix++, at++)
+		if (*at != *prefix)
+			return false;
+	*p = at;
 	return true;
+}
+
+/* The first @c in the line, or else the line's end. */
+static inline const char *scan_until(const char *p, char c)
+{
+	while (*p && *p != c && *p != '\n')
+		p++;
+	return p;
 }
 
 static inline bool word_is(const char *word, size_t length, const char *name)
@@ -97,7 +106,7 @@ static inline bool scan_metric(const char **p, struct mset *set, u32 metric)
 
 	if (!scan_u64(p, &value))
 		return false;
-	mset_put(set, metric, value);
+	mset_store(set, metric, value);
 	return true;
 }
 

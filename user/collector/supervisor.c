@@ -343,7 +343,7 @@ struct supervisor *supervisor_new(struct collector *collector, const char *name)
 	supervisor->work.run = supervisor_run_task;
 	supervisor->work.done = supervisor_end_task;
 	supervisor->next_tick = TICK_NEVER;
-	supervisor->needs_restart = true;
+	supervisor_restart(supervisor);
 	supervisor->watch = xzalloc(event_get_struct_event_size());
 	event_assign(supervisor->watch, collector->base, -1, 0, supervisor_on_event, supervisor);
 	return supervisor;
@@ -362,6 +362,7 @@ void supervisor_free(struct supervisor *supervisor)
 void supervisor_restart(struct supervisor *supervisor)
 {
 	supervisor->needs_restart = true;
+	supervisor->collector->has_restarts = true;
 	supervisor->collector->has_work = true;
 }
 

@@ -25,6 +25,7 @@ enum sampler_state {
 struct supervisor {
 	struct collector *collector;
 	TAILQ_ENTRY(supervisor) link;
+	TAILQ_ENTRY(supervisor) active_link;
 	char name[KMETRIC_SET_SIZE];
 	struct plan plan;
 	bool is_listed; /* false once a reload has dropped its definition */
@@ -78,5 +79,11 @@ void supervisor_retime(struct supervisor *supervisor);
 void supervisor_check_task(struct supervisor *supervisor);
 /* Runs what is due, outside any libevent callback. Returns as runner_call() does. */
 bool supervisor_advance(struct supervisor *supervisor);
+
+/* Nothing but supervisor_restart() will give it anything to do. */
+static inline bool supervisor_is_dormant(const struct supervisor *supervisor)
+{
+	return !supervisor->sampler.ops && !supervisor->needs_restart;
+}
 
 #endif

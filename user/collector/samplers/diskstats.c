@@ -9,7 +9,9 @@ static bool is_spare(const char *name, const char *values)
 {
 	if (!scan_prefix(&name, "loop") && !scan_prefix(&name, "ram"))
 		return false;
-	return !scan_in_word(values[strspn(values, " 0")]);
+	while (*values == ' ' || *values == '0')
+		values++;
+	return !scan_in_word(*values);
 }
 
 /* A line is the major and minor numbers, the name, and 11, 15 or 17 values. */

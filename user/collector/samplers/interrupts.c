@@ -64,7 +64,7 @@ static const char *interrupts_read_line(struct interrupts *interrupts, const cha
 	const char *name = scan_blanks(p);
 	int metric;
 
-	p = name + strcspn(name, ":\n");
+	p = scan_until(name, ':');
 	metric = *p == ':' ? line_metric(name, p++ - name) : -1;
 	if (metric < 0)
 		return p;

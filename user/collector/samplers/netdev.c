@@ -12,7 +12,7 @@ static int netdev_parse(struct mset *set, const char *text)
 	for (const char *p = text; *p; p = scan_line(p)) {
 		const char *name = scan_blanks(p);
 
-		p = name + strcspn(name, ":\n");
+		p = scan_until(name, ':');
 		if (*p != ':' || p == name)
 			continue;
 		mset_row(set, name, p++ - name);
