@@ -2,9 +2,12 @@
 """What a running daemon costs, its child processes included, and how benchmarks report it."""
 
 import contextlib
+import os
 import re
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from .daemons import Lab
@@ -24,6 +27,15 @@ def memory_kb(daemon):
     """The fields of smaps_rollup: Rss, Anonymous and so on."""
     text = Path(f"/proc/{daemon.pid}/smaps_rollup").read_text()
     return {name: int(size) for name, size in re.findall(r"^(\w+): +(\d+) kB", text, re.M)}
+
+
+def run_timed(argv, **popen):
+    """Runs a program that must succeed. Returns its seconds, its CPU seconds and its peak MiB."""
+    start = time.monotonic()
+    with subprocess.Popen(list(map(str, argv)), stdout=subprocess.DEVNULL, **popen) as process:
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+    assert not process.returncode, f"{argv} failed"
+    return time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def report(name, value, unit, at_most=None):
