@@ -10,6 +10,7 @@
 #include "lib/exporter.h"
 #include "lib/listener.h"
 #include "lib/log.h"
+#include "lib/notify.h"
 #include "lib/resolver.h"
 #include "lib/xalloc.h"
 
@@ -264,6 +265,7 @@ int main(int argc, char **argv)
 	} else if (!err) {
 		err = daemon_start(&daemon, &error);
 		if (!err) {
+			notify_ready();
 			daemon_run(&daemon);
 			daemon_pull_once_more(aggregator);
 		}

@@ -7,11 +7,13 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "collector/obstacle.h"
 #include "collector/source.h"
 #include "collector/bpf/pins.h"
 #include "lib/dialer.h"
 #include "lib/files_limit.h"
 #include "lib/net.h"
+#include "lib/notify.h"
 #include "lib/xalloc.h"
 
 #define MIN_GRACE_NS (2 * NSEC_PER_MSEC)
@@ -301,25 +303,13 @@ static int collector_open_loop(struct collector *collector, struct error *error)
 	return runner_new(collector->base, collector_loop, collector, &collector->runner, error);
 }
 
-/* Why the module's region is not to be used, or NULL. */
-static const char *module_obstacle(const struct settings *settings)
-{
-	if (settings->region)
-		return "--region was given";
-	if (settings->root)
-		return "--root was given";
-	if (access(KMETRIC_DEVICE, F_OK))
-		return "the kmetric module is not loaded";
-	return geteuid() ? "only root can use the module" : NULL;
-}
-
 static int collector_open_regions(struct collector *collector, struct error *error)
 {
 	const struct settings *settings = &collector->settings;
 	struct publisher_config config = {
 		.node = settings->name,
 		.component_id = settings->component_id,
-		.use_module = !module_obstacle(settings),
+		.use_module = !obstacle_find(settings, &collector->obstacle),
 		.path = settings->region ? settings->region : collector->instance.region,
 		.size = settings->region_size,
 		.history = settings->history,
@@ -412,9 +402,10 @@ int collector_run(struct collector *collector, struct error *error)
 			 ", since the module is loaded");
 	else
 		log_info("using %sproc and region %s, since %s", collector->root,
-			 collector->publisher.own.path, module_obstacle(&collector->settings));
+			 collector->publisher.own.path, collector->obstacle.text);
 	collector_apply(collector);
 	log_info("listening on %s", exporter_address(collector->exporter));
+	notify_ready();
 	runner_start(collector->runner);
 }
 

@@ -18,6 +18,7 @@ struct collector {
 	struct key key;
 	struct instance instance;
 	bool has_instance;
+	struct error obstacle; /* why it started without the module */
 
 	struct event_base *base;
 	struct runner *runner;

@@ -106,10 +106,11 @@ json_t *collector_status(struct collector *collector)
 		if (supervisor->is_listed || supervisor->task)
 			json_array_append_new(samplers, supervisor_status(supervisor, &healthy));
 	}
-	return json_pack("{s:s, s:o, s:s, s:b, s:o, s:o, s:I, s:i, s:i, s:o}", "program",
+	return json_pack("{s:s, s:o, s:s, s:b, s:o, s:o, s:o, s:I, s:i, s:i, s:o}", "program",
 			 "kmetric-collector", "name", control_string(collector->settings.name),
 			 "version", KMETRIC_VERSION, "healthy", healthy, "listen",
-			 control_string(exporter_address(collector->exporter)), "region",
+			 control_string(exporter_address(collector->exporter)), "module",
+			 control_string(has_module ? "in use" : collector->obstacle.text), "region",
 			 control_string(has_module ? KMETRIC_DEVICE : publisher->own.path),
 			 "region_used",
 			 (json_int_t)env_load(region_header(publisher_region(publisher))->used),

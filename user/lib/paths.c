@@ -181,7 +181,8 @@ int paths_find_region(char path[PATH_MAX], struct error *error)
 	    (!access(path, R_OK) || find_live_region(path, PATHS_SYSTEM_DIR, ROLE_COLLECTOR)))
 		return 0;
 	if ((own && find_live_region(path, dir, ROLE_AGGREGATOR)) ||
-	    (system && find_live_region(path, PATHS_SYSTEM_DIR, ROLE_AGGREGATOR)))
+	    (system && (find_live_region(path, PATHS_SYSTEM_DIR, ROLE_AGGREGATOR) ||
+			find_live_region(path, PATHS_SERVICE_DIR, ROLE_AGGREGATOR))))
 		return 0;
 	return error_set(
 		error, -ENOENT,
@@ -190,25 +191,36 @@ int paths_find_region(char path[PATH_MAX], struct error *error)
 		system && geteuid() ? " or " PATHS_SYSTEM_DIR : "");
 }
 
+static u32 each_control(const char *dir, const char *role,
+			void (*found)(const char *path, void *context), void *context)
+{
+	char path[PATH_MAX];
+	u32 count = 0;
+
+	for (u32 number = 0; (number = next_live(dir, role, ".lock", number));) {
+		instance_path(path, dir, role, number, ".sock");
+		if (access(path, F_OK))
+			continue;
+		found(path, context);
+		count++;
+	}
+	return count;
+}
+
 int paths_each_control(void (*found)(const char *path, void *context), void *context,
 		       struct error *error)
 {
-	static const char *const roles[] = { ROLE_COLLECTOR, ROLE_AGGREGATOR };
-	char dir[PATH_MAX], path[PATH_MAX];
+	char dir[PATH_MAX];
 	u32 count = 0;
-	bool usable;
 
 	own_dir(dir);
-	usable = !check_own_dir(dir, error);
-	for (size_t i = 0; usable && i < ARRAY_SIZE(roles); i++) {
-		for (u32 number = 0; (number = next_live(dir, roles[i], ".lock", number));) {
-			instance_path(path, dir, roles[i], number, ".sock");
-			if (access(path, F_OK))
-				continue;
-			found(path, context);
-			count++;
-		}
+	if (!check_own_dir(dir, error)) {
+		count += each_control(dir, ROLE_COLLECTOR, found, context);
+		count += each_control(dir, ROLE_AGGREGATOR, found, context);
 	}
+	/* Only root and the service's own user can open its lock. */
+	if (!chosen_dir())
+		count += each_control(PATHS_SERVICE_DIR, ROLE_AGGREGATOR, found, context);
 	if (count)
 		return 0;
 	return error_set(error, -ENOENT, "no running daemon has a control socket in %s%s", dir,

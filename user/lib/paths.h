@@ -15,6 +15,8 @@
 #include "lib/error.h"
 
 #define PATHS_SYSTEM_DIR "/run/kmetric"
+/* The runtime folder of kmetric-aggregator.service, which does not run as root. */
+#define PATHS_SERVICE_DIR "/run/kmetric-aggregator"
 /* After a region's path: the region of the sets that are not for every user. */
 #define PATHS_PRIVATE_SUFFIX ".private"
 
@@ -45,7 +47,10 @@ bool paths_region_is_live(int fd);
  */
 int paths_find_region(char path[PATH_MAX], struct error *error);
 
-/* Calls @found with the control socket of each of this user's running daemons that has a default one. */
+/*
+ * Calls @found with the control socket of each of this user's running daemons that has a default
+ * one. For root that includes the aggregator's service.
+ */
 int paths_each_control(void (*found)(const char *path, void *context), void *context,
 		       struct error *error);
 
