@@ -216,13 +216,15 @@ def test_top_sorts_by_rate_and_shows_details(lab, fake):
         tmux("send-keys", *keys)
         wait_for(lambda: re.search(pattern, tmux("capture-pane", "-p"), re.S), pattern)
 
-    command = shlex.join([str(BIN / "kmetric"), "top", "--region", str(fake(50).region)])
+    command = shlex.join([str(BIN / "kmetric"), "top", "--region", str(fake(900).region)])
     tmux("new-session", "-d", "-x", "80", "-y", "24", f"{command}; echo status $?; cat")
     try:
-        expect([], r"50 nodes.*>m000.*/s\s+node7 +90000 [^\n]*\nnode50 +50 ")
+        expect([], r"900 nodes.*>m000.*/s\s+node7 +90000 [^\n]*\nnode900 +900 [^\n]*\nnode899 ")
+        expect(["End"], r"\nnode3 +3 [^\n]*\nnode2 +2 [^\n]*\nnode1 +1 ")
+        expect(["Home"], r"/s\s+node7 ")
         expect(["r"], r"/s\s+node1 +1 ")
         expect(["r", "c", "/", "M19", "Enter"], r">m190.*\s+node7 [^\n]* 1\.2M\n")
-        expect(["Down", "Enter"], r"node50\s+METRIC.*m000 +1000050 +50\n")
+        expect(["Down", "Enter"], r"node900\s+METRIC.*m000 +1000900 +900\n")
         expect(["q"], "status 0")
     finally:
         tmux("kill-server")

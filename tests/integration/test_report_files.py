@@ -15,7 +15,7 @@ NODES = [f"n{number}" for number in range(6)]
 
 
 def put_node(feed, node, step, is_newer):
-    """Job 42 has n0 to n2 from step 3 to 26. Newer kernels have a metric more, ahead of the rest."""
+    """Job 42 has n0 to n2 from step 3 to 26. Newer kernels have one more metric, in front."""
     rank, time = int(node[1:]), T0 + 10 * step
     job = (42 if rank < 3 else 50 + step // 4) * (3 <= step <= 26)
     details = dict(node=node, job=job, generation=step + 1)

@@ -147,7 +147,8 @@ def test_a_pbs_array_and_each_of_its_members(reports):
     assert by(whole["summary"], "quantity")["job_memory"]["peak"] == 2 * GIB
     one = reports.json("job", "9[2].pbs01")
     assert pick([one["facts"]], *keys) == [(T0 + 60, T0 + 180, "n2", 2, 1)]
-    assert (one["title"], one["oom"]) == ("Job 9[2]", [{"time": T0 + 120, "node": "n2", "kills": 1}])
+    assert one["title"] == "Job 9[2]"
+    assert one["oom"] == [{"time": T0 + 120, "node": "n2", "kills": 1}]
     assert pick([reports.json("job", "9[1]")["facts"]], *keys) == [(T0 + 120, T0 + 360, "n1", 4, 0)]
     assert "job 9 has no member 9[3]" in reports.error("job", "9[3]")
     assert "members apart" in reports.error("mpi", "9[1]")

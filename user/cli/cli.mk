@@ -3,7 +3,7 @@
 
 all: $(B)/bin/kmetric-top $(B)/bin/kmetric-report $(B)/bin/kmetric-import
 
-$(B)/bin/kmetric-top: $(B)/obj/user/cli/top/main.o $(addprefix $(B)/obj/,cli.a lib.a)
+$(B)/bin/kmetric-top: $(B)/obj/user/cli/top/main.o $(addprefix $(B)/obj/,cli.a store.a lib.a)
 	$(call link,-lncursesw -ltinfo)
 
 $(B)/bin/kmetric-report: $(B)/obj/user/cli/report/main.o $(addprefix $(B)/obj/,cli.a store.a lib.a)

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/selection.h"
@@ -93,12 +94,15 @@ static bool print_set(struct ls *ls, const struct catalog_set *set, struct readi
 
 static int list(struct ls *ls, const struct string_list *patterns)
 {
+	static char output[1 << 16];
 	const struct source *source = &ls->selection.source;
 	const struct catalog *catalog = &source->catalog;
 	bool ok = survey(ls, patterns);
 	struct reading reading = { 0 };
 
 	__fsetlocking(stdout, FSETLOCKING_BYCALLER);
+	if (!isatty(STDOUT_FILENO))
+		setvbuf(stdout, output, _IOFBF, sizeof(output));
 	if (ls->json)
 		putchar('[');
 	for (u32 i = 0; i < catalog->nr_sets && !ferror(stdout); i++)
@@ -107,6 +111,8 @@ static int list(struct ls *ls, const struct string_list *patterns)
 	if (ls->json)
 		puts("]");
 	reading_free(&reading);
+	ls_frames_free(&ls->style.frames);
+	buffer_free(&ls->style.text);
 	if (catalog->nr_damaged)
 		log_error("%s has %u damaged directory entries", source->path, catalog->nr_damaged);
 	else if (ok && !catalog->nr_sets && !ls->json)

@@ -8,10 +8,11 @@
 #include "cli/show.h"
 #include "lib/clock.h"
 #include "lib/control.h"
+#include "store/number.h"
 
-static void print_string(const char *bytes, size_t size)
+static void add_string(struct buffer *out, const char *bytes, size_t size)
 {
-	char text[KMETRIC_MAX_LABEL_SIZE + 1];
+	char text[KMETRIC_MAX_LABEL_SIZE + 1], *escaped;
 	size_t length = strnlen(bytes, size);
 	bool plain = true;
 	json_t *string;
@@ -19,15 +20,23 @@ static void print_string(const char *bytes, size_t size)
 	for (size_t i = 0; i < length; i++)
 		plain &= bytes[i] >= ' ' && bytes[i] <= '~' && bytes[i] != '"' && bytes[i] != '\\';
 	if (plain) {
-		putchar_unlocked('"');
-		fwrite_unlocked(bytes, 1, length, stdout);
-		putchar_unlocked('"');
+		buffer_add_text(out, "\"");
+		buffer_add(out, bytes, length);
+		buffer_add_text(out, "\"");
 		return;
 	}
 	snprintf(text, sizeof(text), "%.*s", (int)length, bytes);
 	string = control_string(text);
-	json_dumpf(string, stdout, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+	escaped = xcheck(json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII));
+	buffer_add_text(out, escaped);
+	free(escaped);
 	json_decref(string);
+}
+
+static void flush(struct buffer *out)
+{
+	fwrite(out->data, 1, out->size, stdout);
+	out->size = 0;
 }
 
 static void print_seconds(const char *key, u64 ns)
@@ -40,93 +49,106 @@ static void print_seconds(const char *key, u64 ns)
 	printf(", \"%s\": %llu.%.*s", key, ns / NSEC_PER_SEC, length, fraction);
 }
 
-static void print_value(const struct reading *reading, u32 row, u32 metric)
+/* Before a value goes its key. What is "after" it is its entry in "schema", which has the same keys. */
+static void add_frame(struct buffer *out, const struct schema *schema, u32 metric, bool is_after,
+		      const void *context)
+{
+	const struct kmetric_metric_desc *desc = &schema->metrics[metric];
+
+	(void)context;
+	if (is_after) {
+		buffer_add_text(out, desc->kind == KMETRIC_COUNTER ?
+					     "{\"kind\": \"counter\", \"unit\": " :
+					     "{\"kind\": \"gauge\", \"unit\": ");
+		add_string(out, desc->unit, sizeof(desc->unit));
+		buffer_add_text(out, "}");
+	} else {
+		buffer_add_text(out, metric ? ", " : "");
+		add_string(out, desc->name, sizeof(desc->name));
+		buffer_add_text(out, ": ");
+	}
+}
+
+static void add_value(struct buffer *out, const struct reading *reading, const char *row,
+		      u32 metric)
 {
 	const struct row_shape *shape = &reading->view.shape;
-	const char *values = reading_row(reading, row);
-	char text[SHOW_SIZE];
-	double number;
+	u8 type = reading->schema->metrics[metric].type;
 
-	if (reading_number(reading, row, metric, &number) && isfinite(number))
-		fputs_unlocked(show_value(text, reading, row, metric), stdout);
-	else if (metric >= shape->nr_numbers && !row_is_missing(shape, values, metric))
-		print_string(row_text(shape, values, metric), KMETRIC_TEXT_SIZE);
+	if (row_is_missing(shape, row, metric) ||
+	    (type == KMETRIC_F64 &&
+	     !isfinite(number_as_double(type, row_numbers(shape, row)[metric]))))
+		buffer_add_text(out, "null");
+	else if (metric >= shape->nr_numbers)
+		add_string(out, row_text(shape, row, metric), KMETRIC_TEXT_SIZE);
 	else
-		fputs_unlocked("null", stdout);
+		buffer_end(out, number_typed(buffer_room(out, NUMBER_ROOM), type,
+					     row_numbers(shape, row)[metric]));
 }
 
-static void print_key(const struct reading *reading, u32 metric)
+static void print_rows(struct ls_style *style, const struct reading *reading)
 {
-	if (metric) {
-		putchar_unlocked(',');
-		putchar_unlocked(' ');
-	}
-	print_string(reading->schema->metrics[metric].name, KMETRIC_METRIC_SIZE);
-	putchar_unlocked(':');
-	putchar_unlocked(' ');
-}
+	const struct ls_frame *frame = ls_frame_find(&style->frames, reading->schema, add_frame,
+						     NULL);
+	struct buffer *out = &style->text;
 
-static void print_rows(const struct reading *reading)
-{
 	fputs(", \"rows\": [", stdout);
-	for (u32 row = 0; row < reading->sample->nr_rows; row++) {
-		printf("%s{\"instance\": ", row ? ", " : "");
-		print_string(reading_row(reading, row), reading->view.shape.label_size);
-		fputs(", \"metrics\": {", stdout);
+	for (u32 i = 0; i < reading->sample->nr_rows; i++) {
+		const char *row = reading_row(reading, i);
+
+		buffer_add_text(out, i ? ", {\"instance\": " : "{\"instance\": ");
+		add_string(out, row, reading->view.shape.label_size);
+		buffer_add_text(out, ", \"metrics\": {");
 		for (u32 metric = 0; metric < reading->view.shape.nr_metrics; metric++) {
-			print_key(reading, metric);
-			print_value(reading, row, metric);
+			ls_frame_add(out, frame, metric, false);
+			add_value(out, reading, row, metric);
 		}
-		fputs("}}", stdout);
+		buffer_add_text(out, "}}");
+		flush(out);
 	}
 	putchar(']');
 }
 
-static void print_metadata(const struct reading *reading)
+static void print_metadata(struct ls_style *style, const struct reading *reading)
 {
+	const struct ls_frame *frame = ls_frame_find(&style->frames, reading->schema, add_frame,
+						     NULL);
 	const struct kmetric_ring_desc *desc = &reading->view.desc;
 	const struct kmetric_sample *sample = reading->sample;
-	char text[SHOW_SIZE];
 
 	printf(", \"component_id\": %llu, \"incarnation\": \"%016llx\", \"meta_generation\": %u",
 	       desc->component_id, desc->incarnation, desc->meta_generation);
-	printf(", \"history\": %u, \"job_id\": %s", desc->nr_slots,
-	       sample->job_id == KMETRIC_JOB_UNKNOWN ?
-		       "null" :
-		       show_number(text, KMETRIC_U64, sample->job_id));
+	printf(", \"history\": %u, \"job_id\": ", desc->nr_slots);
+	if (sample->job_id == KMETRIC_JOB_UNKNOWN)
+		fputs("null", stdout);
+	else
+		printf("%llu", sample->job_id);
 	if (desc->source == KMETRIC_SOURCE_APP)
 		printf(", \"uid\": %u", desc->uid);
 	print_seconds("interval", desc->interval_ns);
 	print_seconds("actual_time", sample->wall_ns);
 	print_seconds("duration", sample->duration_ns);
 	fputs(", \"schema\": {", stdout);
-	for (u32 metric = 0; metric < desc->nr_metrics; metric++) {
-		const struct kmetric_metric_desc *about = &reading->schema->metrics[metric];
-
-		print_key(reading, metric);
-		printf("{\"kind\": \"%s\", \"unit\": ",
-		       about->kind == KMETRIC_COUNTER ? "counter" : "gauge");
-		print_string(about->unit, sizeof(about->unit));
-		putchar('}');
-	}
+	fwrite(frame->text.data, 1, frame->text.size, stdout);
 	putchar('}');
 }
 
-void ls_print_json(const struct ls_style *style, const struct reading *reading)
+void ls_print_json(struct ls_style *style, const struct reading *reading)
 {
 	const struct kmetric_ring_desc *desc = &reading->view.desc;
 
-	printf("%s{\"node\": ", style->nr_printed ? ",\n " : "");
-	print_string(desc->node, sizeof(desc->node));
-	fputs(", \"set\": ", stdout);
-	print_string(desc->name, sizeof(desc->name));
+	buffer_add_text(&style->text, style->nr_printed ? ",\n {\"node\": " : "{\"node\": ");
+	add_string(&style->text, desc->node, sizeof(desc->node));
+	buffer_add_text(&style->text, ", \"set\": ");
+	add_string(&style->text, desc->name, sizeof(desc->name));
+	flush(&style->text);
 	printf(", \"source\": \"%s\"", show_source(desc->source));
 	print_seconds("time", reading->sample->tick_ns);
 	printf(", \"generation\": %llu, \"stale\": %s", reading->sample->generation,
 	       reading->is_stale ? "true" : "false");
 	if (style->verbose)
-		print_metadata(reading);
+		print_metadata(style, reading);
 	if (style->values)
-		print_rows(reading);
+		print_rows(style, reading);
 	putchar('}');
 }

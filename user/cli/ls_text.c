@@ -42,47 +42,64 @@ static void print_metadata(const struct kmetric_ring_desc *desc, const struct re
 		printf("job %llu\n", sample->job_id);
 }
 
-static void print_value(const struct reading *reading, u32 row, u32 metric, int width, bool verbose)
+static void add_blanks(struct buffer *out, int count)
 {
-	static const char blanks[] = { [0 ... KMETRIC_METRIC_SIZE + VALUE_WIDTH] = ' ' };
-	const struct kmetric_metric_desc *desc = &reading->schema->metrics[metric];
-	char name[SHOW_SIZE], buffer[SHOW_SIZE];
-	const char *value = show_value(buffer, reading, row, metric);
-
-	text_printable(name, sizeof(name), desc->name, sizeof(desc->name));
-	fputs(reading->view.shape.label_size ? "    " : "  ", stdout);
-	fputs(name, stdout);
-	fwrite(blanks, 1, MAX(width + 1 + VALUE_WIDTH - (int)(strlen(name) + strlen(value)), 1),
-	       stdout);
-	fputs(value, stdout);
-	text_printable(name, sizeof(name), desc->unit, sizeof(desc->unit));
-	if (verbose)
-		printf(" %-8s %s %s", name, type_names[desc->type],
-		       desc->kind == KMETRIC_COUNTER ? "counter" : "gauge");
-	else if (*name)
-		printf(" %s", name);
-	putchar('\n');
+	if (count > 0)
+		buffer_end(out, (char *)memset(buffer_room(out, count), ' ', count) + count);
 }
 
-static void print_rows(const struct reading *reading, bool verbose)
+static void add_frame(struct buffer *out, const struct schema *schema, u32 metric, bool is_after,
+		      const void *context)
 {
-	const struct row_shape *shape = &reading->view.shape;
-	char label[SHOW_SIZE];
-	int width = 0;
+	const struct kmetric_metric_desc *desc = &schema->metrics[metric];
+	const struct ls_style *style = context;
+	char text[SHOW_SIZE], *words;
 
-	for (u32 metric = 0; metric < shape->nr_metrics; metric++)
-		width = MAX(width, (int)strlen(reading->schema->metrics[metric].name));
+	if (!is_after) {
+		add_blanks(out, schema->shape.label_size ? 4 : 2);
+		buffer_add_text(out,
+				text_printable(text, sizeof(text), desc->name, sizeof(desc->name)));
+		return;
+	}
+	text_printable(text, sizeof(text), desc->unit, sizeof(desc->unit));
+	words = style->verbose ? xasprintf(" %-8s %s %s\n", text, type_names[desc->type],
+					   desc->kind == KMETRIC_COUNTER ? "counter" : "gauge") :
+				 xasprintf("%s%s\n", *text ? " " : "", text);
+	buffer_add_text(out, words);
+	free(words);
+}
+
+static void print_rows(struct ls_style *style, const struct reading *reading)
+{
+	const struct ls_frame *frame = ls_frame_find(&style->frames, reading->schema, add_frame,
+						     style);
+	const struct row_shape *shape = &reading->view.shape;
+	struct buffer *out = &style->text;
+	char text[SHOW_SIZE];
+	size_t width = 0;
+
+	for (size_t metric = 0; metric < shape->nr_metrics; metric++)
+		width = MAX(width, frame->starts[2 * metric + 1] - frame->starts[2 * metric]);
 	for (u32 row = 0; row < reading->sample->nr_rows; row++) {
 		if (shape->label_size)
 			printf("  [%s]\n",
-			       text_printable(label, sizeof(label), reading_row(reading, row),
+			       text_printable(text, sizeof(text), reading_row(reading, row),
 					      shape->label_size));
-		for (u32 metric = 0; metric < shape->nr_metrics; metric++)
-			print_value(reading, row, metric, width, verbose);
+		out->size = 0;
+		for (u32 metric = 0; metric < shape->nr_metrics; metric++) {
+			size_t end = out->size + width + 1 + VALUE_WIDTH;
+			size_t length = show_value(text, reading, row, metric) - text;
+
+			ls_frame_add(out, frame, metric, false);
+			add_blanks(out, MAX((int)(end - out->size - length), 1));
+			buffer_add(out, text, length);
+			ls_frame_add(out, frame, metric, true);
+		}
+		fwrite(out->data, 1, out->size, stdout);
 	}
 }
 
-void ls_print_text(const struct ls_style *style, const struct kmetric_ring_desc *desc,
+void ls_print_text(struct ls_style *style, const struct kmetric_ring_desc *desc,
 		   const struct reading *reading)
 {
 	const char *state = !reading ? "empty" : reading->is_stale ? "stale" : "live";
@@ -108,5 +125,5 @@ void ls_print_text(const struct ls_style *style, const struct kmetric_ring_desc 
 	if (style->verbose)
 		print_metadata(desc, reading);
 	if (style->values && reading)
-		print_rows(reading, style->verbose);
+		print_rows(style, reading);
 }

@@ -5,43 +5,29 @@
 #include <stdio.h>
 
 #include "lib/xalloc.h"
+#include "store/number.h"
 
 const char *show_number(char out[SHOW_SIZE], u8 type, u64 bits)
 {
-	bool negative = type == KMETRIC_S64 && (s64)bits < 0;
-	char *p = out + 24;
-
-	if (type == KMETRIC_F64) {
-		double value = number_as_double(type, bits);
-
-		snprintf(out, SHOW_SIZE, "%.15g", value);
-		if (strtod(out, NULL) != value)
-			snprintf(out, SHOW_SIZE, "%.17g", value);
-		return out;
-	}
-	/* printf() would be most of the time that a large mirror takes to list. */
-	bits = negative ? -bits : bits;
-	*p = '\0';
-	do {
-		*--p = '0' + bits % 10;
-	} while (bits /= 10);
-	if (negative)
-		*--p = '-';
-	return p;
+	*number_typed(out, type, bits) = '\0';
+	return out;
 }
 
-const char *show_value(char out[SHOW_SIZE], const struct reading *reading, u32 row, u32 metric)
+char *show_value(char out[SHOW_SIZE], const struct reading *reading, u32 row, u32 metric)
 {
 	const struct row_shape *shape = &reading->view.shape;
 	const char *values = reading_row(reading, row);
+	char *end;
 
 	if (row_is_missing(shape, values, metric))
-		return "-";
+		return stpcpy(out, "-");
 	if (metric >= shape->nr_numbers)
-		return text_printable(out, SHOW_SIZE, row_text(shape, values, metric),
-				      KMETRIC_TEXT_SIZE);
-	return show_number(out, reading->schema->metrics[metric].type,
+		return out + strlen(text_printable(out, SHOW_SIZE, row_text(shape, values, metric),
+						   KMETRIC_TEXT_SIZE));
+	end = number_typed(out, reading->schema->metrics[metric].type,
 			   row_numbers(shape, values)[metric]);
+	*end = '\0';
+	return end;
 }
 
 const char *show_seconds(char out[SHOW_SIZE], double seconds)

@@ -9,12 +9,10 @@
 /* Room for any name, label or value. */
 #define SHOW_SIZE (4 * KMETRIC_MAX_LABEL_SIZE + 1)
 
-/* Each of these gives text that may start anywhere in @out. */
-
 /* Exact. A double reads back as itself. */
 const char *show_number(char out[SHOW_SIZE], u8 type, u64 bits);
-/* A missing value is "-". */
-const char *show_value(char out[SHOW_SIZE], const struct reading *reading, u32 row, u32 metric);
+/* The same. A missing value is "-". Returns the text's end. */
+char *show_value(char out[SHOW_SIZE], const struct reading *reading, u32 row, u32 metric);
 /* Rounded for the eye: 12ms, 3.4s, 5m. */
 const char *show_seconds(char out[SHOW_SIZE], double seconds);
 /* Prints all of any string safely. */

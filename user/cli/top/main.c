@@ -161,6 +161,7 @@ static void loop(struct top *top)
 			free(top->sort);
 			top->sort = NULL;
 		}
+		model_reach(&top->model, MAX(top->screen.cursor, 0) + LINES);
 		screen_draw(&top->screen, &top->model);
 		timeout((due - now) / NSEC_PER_MSEC + 1);
 		key = getch();

@@ -6,6 +6,8 @@
 #include "lib/xalloc.h"
 
 #define FAVOURITE_SET "cpu"
+/* More than a screen has. There may be millions, and the rest are sorted only if someone looks. */
+#define FIRST_LINES 256U
 
 static void drop_unseen(struct model *model)
 {
@@ -180,6 +182,35 @@ static int compare_lines(const void *left, const void *right)
 	return order ? order : (a->position > b->position) - (a->position < b->position);
 }
 
+/* Gathers the lines that may be among the first behind those that are so far. */
+static void sort_first(struct line *lines, u32 count)
+{
+	u32 end = MIN(count, 2 * FIRST_LINES);
+
+	for (u32 i = end; i < count; i++) {
+		struct line line = lines[i];
+
+		if (end == 2 * FIRST_LINES) {
+			qsort(lines, end, sizeof(*lines), compare_lines);
+			end = FIRST_LINES;
+		}
+		if (compare_lines(&line, &lines[FIRST_LINES - 1]) < 0) {
+			lines[i] = lines[end];
+			lines[end++] = line;
+		}
+	}
+	if (end)
+		qsort(lines, end, sizeof(*lines), compare_lines);
+}
+
+void model_reach(struct model *model, u32 count)
+{
+	if (MIN(count, model->nr_lines) <= model->nr_sorted)
+		return;
+	qsort(model->lines, model->nr_lines, sizeof(*model->lines), compare_lines);
+	model->nr_sorted = model->nr_lines;
+}
+
 void model_sort(struct model *model)
 {
 	bool by_name = (u32)model->sort_column >= model->nr_columns;
@@ -191,8 +222,8 @@ void model_sort(struct model *model)
 		if (model->reverse)
 			line->key = -line->key;
 	}
-	if (model->nr_lines)
-		qsort(model->lines, model->nr_lines, sizeof(*model->lines), compare_lines);
+	sort_first(model->lines, model->nr_lines);
+	model->nr_sorted = FIRST_LINES;
 }
 
 void model_switch(struct model *model, int step)

@@ -42,7 +42,8 @@ struct model {
 	struct reading spare;
 	struct line *lines;
 	u32 nr_lines, lines_capacity;
-	u32 nr_stale; /* tracks */
+	u32 nr_sorted; /* the first so many are in their places */
+	u32 nr_stale;  /* tracks */
 	u32 round;
 
 	int sort_column; /* -1 for the names */
@@ -53,6 +54,8 @@ struct model {
 /* Reads the source again, and sorts. */
 void model_update(struct model *model);
 void model_sort(struct model *model);
+/* Makes sure that the first @count lines are in their places. */
+void model_reach(struct model *model, u32 count);
 /* Moves @step places in the list of set names. */
 void model_switch(struct model *model, int step);
 void model_free(struct model *model);

@@ -254,7 +254,8 @@ static void draw_details(struct screen *screen, const struct line *line)
 
 		move(BODY_LINE + y, 0);
 		put(A_NORMAL, -width - 1, desc->name);
-		put(A_NORMAL, 21, show_value(text, now, line->row, metric));
+		show_value(text, now, line->row, metric);
+		put(A_NORMAL, 21, text);
 		put(A_NORMAL, 1, "");
 		put(A_DIM, -11, desc->unit);
 		if (desc->kind == KMETRIC_COUNTER)
