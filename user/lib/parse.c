@@ -147,28 +147,6 @@ int parse_bool(const char *text, bool *value, struct error *error)
 	return 0;
 }
 
-void string_list_add(struct string_list *list, const char *text)
-{
-	list->items = xgrow(list->items, &list->capacity, list->count + 1, sizeof(*list->items));
-	list->items[list->count++] = xstrdup(text);
-}
-
-bool string_list_has(const struct string_list *list, const char *text)
-{
-	for (u32 i = 0; i < list->count; i++)
-		if (!strcmp(list->items[i], text))
-			return true;
-	return false;
-}
-
-void string_list_free(struct string_list *list)
-{
-	for (u32 i = 0; i < list->count; i++)
-		free(list->items[i]);
-	free(list->items);
-	*list = (struct string_list){ 0 };
-}
-
 void parse_list(const char *text, struct string_list *list)
 {
 	char *copy = xstrdup(text);

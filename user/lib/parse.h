@@ -4,6 +4,7 @@
 #define KMETRIC_LIB_PARSE_H
 
 #include "lib/error.h"
+#include "lib/string_list.h"
 
 /* A number and ns, us, ms, s, m, h or d: 10ms, 1.5s, 1h30m. Only 0 needs no unit. */
 int parse_duration(const char *text, u64 *ns, struct error *error);
@@ -12,18 +13,6 @@ int parse_size(const char *text, u64 *bytes, struct error *error);
 int parse_uint(const char *text, u64 min, u64 max, u64 *value, struct error *error);
 /* yes, true, on, 1 and their opposites. */
 int parse_bool(const char *text, bool *value, struct error *error);
-
-/* Starts zeroed, and owns its strings. */
-struct string_list {
-	char **items;
-	u32 count;
-	u32 capacity;
-};
-
-void string_list_add(struct string_list *list, const char *text);
-bool string_list_has(const struct string_list *list, const char *text);
-/* Leaves the list empty. */
-void string_list_free(struct string_list *list);
 /* Appends the words of @text, which commas or blanks separate. */
 void parse_list(const char *text, struct string_list *list);
 
