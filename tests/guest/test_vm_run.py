@@ -63,7 +63,16 @@ def test_a_guest_that_overruns_fails():
     assert "timed out after 1 s" in result.stderr
 
 
-def test_rdma_works_across_a_pair(tmp_path):
+def test_rdma_works_across_a_pair_whose_first_kernel_crashes_once(tmp_path, monkeypatch):
+    guest.require(guest.KERNELS[0])
+    qemu = tmp_path / "qemu-system-x86_64"
+    qemu.write_text(f"""#!/bin/bash
+        [[ $* == *server=on* ]] && mkdir "$0.crashed" &&
+            set -- "${{@/panic=-1/panic=-1 rdinit=/none}}"
+        exec {shutil.which(qemu.name)} "$@"
+    """)
+    qemu.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     rping = f"rping -a {guest.PAIR_ADDRESSES[0]} -C 3"
     server = guest.shell(f"""
         {rping} -s &
@@ -76,8 +85,9 @@ def test_rdma_works_across_a_pair(tmp_path):
         {rping} -c -v -V
         barrier finished
     """)
-    _, result = guest.run_pair(server, client, tmp_path)
-    assert result.stdout.count("ping data") == 3
+    results = guest.run_pair(server, client, tmp_path)
+    assert "booting once more" in results[0].stderr
+    assert results[1].stdout.count("ping data") == 3
 
 
 @pytest.mark.parametrize("ci, status", [("true", 1), ("", 0)])
