@@ -13,7 +13,7 @@ lint_headers := $(shell find $(wildcard bpf include tests user) -name '*.h')
 lint_shell   = $(shell find .ci scripts tests -type f -exec awk \
 	'FILENAME ~ /\.sh$$/ || /^\043!.*[\/ ](ba|da)?sh( |$$)/ { print FILENAME } { nextfile }' {} +)
 
-LINTERS := lint-format lint-shell lint-python lint-checkpatch lint-sparse lint-tidy
+LINTERS := lint-format lint-includes lint-shell lint-python lint-checkpatch lint-sparse lint-tidy
 .PHONY: format lint $(LINTERS)
 
 lint: $(LINTERS)
@@ -23,6 +23,16 @@ format:
 
 lint-format:
 	@$(CLANG_FORMAT) --dry-run -Werror $(lint_c)
+
+# Each part of user/ includes only itself and the layers below it. The rest includes none of it.
+below_store := lib
+below_collector := lib
+below_aggregator := lib|store
+below_cli := lib|store
+lint-includes:
+	@! { $(foreach part,$(PARTS),grep -rnE '^#include "[a-z.]+/' user/$(part) | \
+		grep -vE '"($(part)|$(below_$(part)))/';) } | grep . && \
+		! grep -rnE '^#include ["<](\.\.|$(subst $() ,|,$(PARTS)))/' include kmod bpf
 
 lint-shell:
 	@shellcheck -x $(lint_shell)
