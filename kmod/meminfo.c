@@ -74,9 +74,6 @@ static __always_inline void meminfo_user_pages(struct meminfo_writer *w)
 	put_pages(w, MEMINFO_WRITEBACK, node(NR_WRITEBACK));
 	put_pages(w, MEMINFO_ANON_PAGES, node(NR_ANON_MAPPED));
 	put_pages(w, MEMINFO_MAPPED, node(NR_FILE_MAPPED));
-#ifdef HAVE_NR_WRITEBACK_TEMP
-	put_pages(w, MEMINFO_WRITEBACK_TMP, node(NR_WRITEBACK_TEMP));
-#endif
 	if (!IS_ENABLED(CONFIG_TRANSPARENT_HUGEPAGE))
 		return;
 	put_pages(w, MEMINFO_ANON_HUGE_PAGES, node(NR_ANON_THPS));
@@ -97,20 +94,29 @@ static __always_inline void meminfo_kernel_pages(struct meminfo_writer *w)
 	put_pages(w, MEMINFO_SUNRECLAIM, unreclaimable);
 	put_kb(w, MEMINFO_KERNEL_STACK, node(NR_KERNEL_STACK_KB));
 	put_pages(w, MEMINFO_PAGE_TABLES, node(NR_PAGETABLE));
-#ifdef HAVE_NR_SECONDARY_PAGETABLE
-	put_pages(w, MEMINFO_SEC_PAGE_TABLES, node(NR_SECONDARY_PAGETABLE));
-#endif
-#ifdef HAVE_NR_BOUNCE
-	put_pages(w, MEMINFO_BOUNCE, global_zone_page_state(NR_BOUNCE));
-#endif
-#ifdef HAVE_NR_VMALLOC
-	put_pages(w, MEMINFO_VMALLOC_USED, node(NR_VMALLOC));
-#endif
-#ifdef HAVE_NR_UNACCEPTED
-	put_pages(w, MEMINFO_UNACCEPTED, global_zone_page_state(NR_UNACCEPTED));
-#endif
 	if (IS_ENABLED(CONFIG_CMA))
 		put_pages(w, MEMINFO_CMA_FREE, global_zone_page_state(NR_FREE_CMA_PAGES));
+}
+
+/* The counters that only some kernels have. */
+#define PUT_ABSENT(metric, item)
+#define PUT_NODE(metric, item)	 put_pages(w, metric, node(item))
+#define PUT_ZONE(metric, item)	 put_pages(w, metric, global_zone_page_state(item))
+#define PUT_IF_ANY(metric, item) FOR_VM_FAMILY(PUT_, HAVE_##item)(metric, item)
+
+static __always_inline void meminfo_optional_pages(struct meminfo_writer *w)
+{
+	/* /proc still prints these two where their counters have gone. */
+	put_kb(w, MEMINFO_BOUNCE, 0);
+	put_kb(w, MEMINFO_WRITEBACK_TMP, 0);
+	PUT_IF_ANY(MEMINFO_BOUNCE, NR_BOUNCE);
+	PUT_IF_ANY(MEMINFO_WRITEBACK_TMP, NR_WRITEBACK_TEMP);
+	PUT_IF_ANY(MEMINFO_SEC_PAGE_TABLES, NR_SECONDARY_PAGETABLE);
+	PUT_IF_ANY(MEMINFO_VMALLOC_USED, NR_VMALLOC);
+	PUT_IF_ANY(MEMINFO_UNACCEPTED, NR_UNACCEPTED);
+	PUT_IF_ANY(MEMINFO_BALLOON, NR_BALLOON_PAGES);
+	PUT_IF_ANY(MEMINFO_GPU_ACTIVE, NR_GPU_ACTIVE);
+	PUT_IF_ANY(MEMINFO_GPU_RECLAIM, NR_GPU_RECLAIM);
 }
 
 static u32 meminfo_sample(const struct sampler *sampler, char *first, u32 max_rows)
@@ -122,6 +128,7 @@ static u32 meminfo_sample(const struct sampler *sampler, char *first, u32 max_ro
 	meminfo_totals(&writer);
 	meminfo_user_pages(&writer);
 	meminfo_kernel_pages(&writer);
+	meminfo_optional_pages(&writer);
 	row->missing = ~writer.present & GENMASK_ULL(NR_MEMINFO_METRICS - 1, 0);
 	return 1;
 }

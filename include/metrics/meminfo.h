@@ -55,6 +55,9 @@
 	X(MEMINFO_CMA_TOTAL, "CmaTotal", "kB", GAUGE) \
 	X(MEMINFO_CMA_FREE, "CmaFree", "kB", GAUGE) \
 	X(MEMINFO_UNACCEPTED, "Unaccepted", "kB", GAUGE) \
+	X(MEMINFO_BALLOON, "Balloon", "kB", GAUGE) \
+	X(MEMINFO_GPU_ACTIVE, "GPUActive", "kB", GAUGE) \
+	X(MEMINFO_GPU_RECLAIM, "GPUReclaim", "kB", GAUGE) \
 	X(MEMINFO_HUGE_PAGES_TOTAL, "HugePages_Total", "", GAUGE) \
 	X(MEMINFO_HUGE_PAGES_FREE, "HugePages_Free", "", GAUGE) \
 	X(MEMINFO_HUGE_PAGES_RSVD, "HugePages_Rsvd", "", GAUGE) \
