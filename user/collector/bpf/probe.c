@@ -22,10 +22,10 @@ static pthread_mutex_t libbpf_lock = PTHREAD_MUTEX_INITIALIZER;
 /* Its first warning, which names the cause where later ones name the effects. */
 static char complaint[200];
 
-/* The verifier's log ends with its verdict, and a line of statistics. */
+/* The verifier's log ends with its verdict, perhaps an explanation, and a line of statistics. */
 static void keep_verdict(char *log)
 {
-	char *end = strstr(log, "\nprocessed ");
+	char *end = strstr(log, "\n\nVerification failed") ?: strstr(log, "\nprocessed ");
 	size_t used = strlen(complaint);
 
 	if (!end)
