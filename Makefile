@@ -6,12 +6,22 @@
 #   make test     every test, guests included
 #   make install  under PREFIX (/usr/local); install-module for the running kernel
 #   make bench    the benchmarks
+#   make man      brings the man pages up to date with --help
 #   make lint     the formatter's check and the linters
 #
 # Each folder's *.mk file adds its own rules.
 
 VERSION := 0.1.0
 B ?= build
+
+# CROSS_COMPILE=aarch64-linux-gnu- builds for another machine, given its libraries.
+ifdef CROSS_COMPILE
+CC := $(CROSS_COMPILE)gcc
+AR := $(CROSS_COMPILE)ar
+LD := $(CROSS_COMPILE)ld
+OBJCOPY := $(CROSS_COMPILE)objcopy
+MPICC := $(CROSS_COMPILE)mpicc
+endif
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror

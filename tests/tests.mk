@@ -27,7 +27,7 @@ test-unit:
 	@$(MAKE) --no-print-directory B=$(B)/asan SANITIZE=address,undefined CFLAGS='-O1 -g' run-unit
 
 run-unit: $(UNIT_TESTS)
-	@failed=; for test in $^; do $$test || failed="$$failed $$test"; done; \
+	@failed=; for test in $^; do $(EMULATOR) $$test || failed="$$failed $$test"; done; \
 		[ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
 
 test-integration test-guest: test-%: test-tools
