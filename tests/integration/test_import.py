@@ -296,3 +296,23 @@ def test_progress_shows_on_a_terminal(site):
         assert process.wait(DEADLINE) == 0
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_requeued_job_has_its_new_nodes_and_no_end_yet(site):
+    header = "JobID|State|Start|End|NodeList\n"
+    site.load("jobs", header + f"5|NODE_FAIL|{NEW_YEAR}|{NEW_YEAR + 60}|n[1-2]\n")
+    site.load("jobs", header + f"5|RUNNING|{NEW_YEAR + 600}|Unknown|n[2-3]\n")
+    assert site.sql("SELECT start_time, end_time FROM jobs") == [(NEW_YEAR + 600, None)]
+    assert site.sql("SELECT node FROM job_nodes") == [("n2",), ("n3",)]
+
+
+def test_what_a_list_s_lines_repeat_is_one_row(site):
+    def text(cpus):
+        return f"{KEYS},cpu_list_entry_idx,cpu_list_name,cpu_list_user,ctxt\n" + "".join(
+            f"1700000000.001,1000,{node},1,0,0,{cpu},cpu{cpu},{cpu},77\n"
+            for node in ("n1", "n2") for cpu in cpus)
+
+    assert "6 new of 6 rows" in site.load("stat", text([0, 1])).stdout
+    assert "2 new of 8 rows" in site.load("stat", text([2, 1, 0])).stdout
+    assert site.sql("SELECT node, ctxt FROM kstat ORDER BY 1") == [("n1", 77), ("n2", 77)]
+    assert site.sql("SELECT count(*), sum(user) FROM cpu") == [(6, 6)]

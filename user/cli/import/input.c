@@ -178,34 +178,41 @@ static void on_row_end(int end, void *context)
 
 static void input_point_fields(struct input *input)
 {
-	char *end = input->cells.data + input->cells.size;
+	char *start = input->cells.data, *end = start + input->cells.size;
+	bool drops_empty = input->separator == INPUT_BLANKS;
+	u32 count = 0;
 
-	input->nr_fields = 0;
-	for (char *p = input->cells.data; p < end; p += strlen(p) + 1) {
-		if (input->separator == INPUT_BLANKS && !*p)
+	for (char *p = start; p < end; p++) {
+		if (*p)
 			continue;
-		if (input->nr_fields == input->fields_capacity)
+		if (count == input->fields_capacity)
 			input->fields = xgrow((void *)input->fields, &input->fields_capacity,
-					      input->nr_fields + 1, sizeof(char *));
-		input->fields[input->nr_fields++] = p;
+					      count + 1, sizeof(char *));
+		input->fields[count] = start;
+		count += p > start || !drops_empty;
+		start = p + 1;
 	}
+	input->nr_fields = count;
 }
 
 /* Adds the line to the cells. Nearly every line has no quotes, and then libcsv only costs time. */
 static void input_feed(struct input *input)
 {
-	size_t start = input->cells.size;
+	const char *line = input->line;
+	char separator = input->separator, *to;
+	size_t size = input->length + 1;
 
-	if (!input->is_whole || (input->has_quotes && strchr(input->line, '"'))) {
+	if (!input->is_whole || (input->has_quotes && strchr(line, '"'))) {
 		input->is_whole = false;
-		csv_set_delim(&input->parser, input->separator);
-		csv_parse(&input->parser, input->line, input->length, on_field, on_row_end, input);
+		csv_set_delim(&input->parser, separator);
+		csv_parse(&input->parser, line, input->length, on_field, on_row_end, input);
 		csv_parse(&input->parser, "\n", 1, on_field, on_row_end, input);
 		return;
 	}
-	buffer_add(&input->cells, input->line, input->length + 1);
-	for (char *p = input->cells.data + start, *end = p + input->length; p < end; p++)
-		*p = *p == input->separator ? '\0' : *p;
+	to = buffer_room(&input->cells, size);
+	for (size_t i = 0; i < size; i++)
+		to[i] = line[i] == separator ? '\0' : line[i];
+	input->cells.size += size;
 }
 
 static bool input_finish(struct input *input)

@@ -39,6 +39,8 @@ struct ldms {
 	u32 keys[NR_KEYS];
 	struct rowset **rowsets;
 	u32 nr_rowsets;
+	bool has_lists;	    /* then a sample has a line for each entry */
+	struct origin last; /* of the last line that was taken */
 	bool has_jitter;
 	size_t last_length; /* of the last field of the line before */
 };
@@ -68,6 +70,8 @@ static int ldms_end_rowsets(struct ldms *ldms, int err, struct error *error)
 		rowset_free(ldms->rowsets[i]);
 	}
 	ldms->nr_rowsets = 0;
+	ldms->has_lists = false;
+	ldms->last.node[0] = '\0';
 	return err;
 }
 
@@ -132,7 +136,8 @@ static int ldms_make_rowsets(struct ldms *ldms, const char *path, struct error *
 			continue;
 		err = rowset_new(ldms->import, places, i, count, &ldms->rowsets[ldms->nr_rowsets],
 				 error);
-		ldms->nr_rowsets += !err;
+		if (!err)
+			ldms->has_lists |= rowset_is_list(ldms->rowsets[ldms->nr_rowsets++]);
 	}
 	free((void *)names);
 	free(places);
@@ -248,6 +253,13 @@ static bool ldms_is_torn(struct ldms *ldms)
 	return is_torn;
 }
 
+/* The columns that are in no list are the same on each line of a sample. */
+static bool ldms_has_news(const struct ldms *ldms, const struct origin *origin, u32 rowset)
+{
+	return !ldms->has_lists || rowset_is_list(ldms->rowsets[rowset]) ||
+	       origin->wall_ns != ldms->last.wall_ns || strcmp(origin->node, ldms->last.node);
+}
+
 static bool ldms_parse(struct ldms *ldms, struct origin *origin, struct error *error)
 {
 	struct input *input = &ldms->import->input;
@@ -261,7 +273,8 @@ static bool ldms_parse(struct ldms *ldms, struct origin *origin, struct error *e
 	if (!ldms_origin(ldms, origin, error))
 		return false;
 	for (u32 i = 0; i < ldms->nr_rowsets; i++)
-		if (!rowset_parse(ldms->rowsets[i], input->fields, error))
+		if (ldms_has_news(ldms, origin, i) &&
+		    !rowset_parse(ldms->rowsets[i], input->fields, error))
 			return false;
 	return true;
 }
@@ -283,7 +296,9 @@ static int ldms_take_line(struct ldms *ldms, struct error *error)
 		return 0;
 	}
 	for (u32 i = 0; i < ldms->nr_rowsets && !err; i++)
-		err = rowset_add(ldms->rowsets[i], &origin, error);
+		if (ldms_has_news(ldms, &origin, i))
+			err = rowset_add(ldms->rowsets[i], &origin, error);
+	ldms->last = origin;
 	return err;
 }
 

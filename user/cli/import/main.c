@@ -88,6 +88,8 @@ static void before_read(struct input *input)
 	/* A pipe may keep us waiting, and an aggregator must not wait with us. A failure sticks. */
 	if (!input->size)
 		history_flush(run->import.history, &kept);
+	else
+		history_flush_if_due(run->import.history, &kept);
 	if (clock_mono() - run->progress_ns <
 	    (run->has_terminal ? TERMINAL_PROGRESS_NS : LOG_PROGRESS_NS))
 		return;

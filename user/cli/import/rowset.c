@@ -8,7 +8,8 @@
 #include "lib/log.h"
 #include "store/names.h"
 
-#define NO_COLUMN (~0U)
+#define NO_COLUMN	(~0U)
+#define ORIGIN_KEY_SIZE offsetof(struct origin, job_id)
 /* How far apart the lines of one moment may lie, in bytes of rows. */
 #define MAX_HELD (64U << 20)
 /* A double holds every whole number up to this one. */
@@ -156,6 +157,11 @@ void rowset_free(struct rowset *rowset)
 	free(rowset);
 }
 
+bool rowset_is_list(const struct rowset *rowset)
+{
+	return rowset->label_column != NO_COLUMN || rowset->index_column != NO_COLUMN;
+}
+
 char *rowset_unescape(char *text)
 {
 	char *to;
@@ -197,6 +203,10 @@ static bool cell_parse(struct rowset *rowset, struct cell *cell, char *text, str
 	struct value *value = &cell->value;
 	u8 type = field->wanted_type;
 
+	if (type == KMETRIC_U64 && value_parse_digits(text, value)) {
+		value->bits *= cell->times;
+		return true;
+	}
 	if (field->is_known && type == KMETRIC_TEXT)
 		*value = (struct value){ .type = *text ? KMETRIC_TEXT : VALUE_MISSING };
 	else
@@ -351,16 +361,17 @@ static struct held *held_get(struct rowset *rowset, const struct origin *origin)
 	struct kmetric_sample sample = { .tick_ns = origin->tick_ns,
 					 .wall_ns = origin->wall_ns,
 					 .job_id = origin->job_id };
+	u32 hash = XXH3_64bits(origin, ORIGIN_KEY_SIZE);
 	struct held *held;
 
-	HASH_FIND(hh, rowset->held, origin, offsetof(struct origin, job_id), held);
+	HASH_FIND_BYHASHVALUE(hh, rowset->held, origin, ORIGIN_KEY_SIZE, hash, held);
 	if (held)
 		return held;
 	held = xzalloc(sizeof(*held));
 	held->origin = *origin;
 	buffer_add(&held->sample, &sample, sizeof(sample));
 	rowset->held_size += sizeof(sample);
-	HASH_ADD(hh, rowset->held, origin, offsetof(struct origin, job_id), held);
+	HASH_ADD_BYHASHVALUE(hh, rowset->held, origin, ORIGIN_KEY_SIZE, hash, held);
 	return held;
 }
 

@@ -21,6 +21,9 @@ int rowset_new(struct import *import, struct place *places, u32 first, u32 count
 	       struct rowset **out, struct error *error);
 void rowset_free(struct rowset *rowset);
 
+/* Whether a line has one of its rows, and not all of them. */
+bool rowset_is_list(const struct rowset *rowset);
+
 /* Reads its fields of the line. Returns false if one is bad, and @error says which. */
 bool rowset_parse(struct rowset *rowset, char *const *fields, struct error *error);
 /* Adds the rows that were parsed. They may be held back, for more lines of the same moment. */

@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <uapi/kmetric_region.h>
 
 #include "cli/import/input.h"
 #include "lib/clock.h"
@@ -95,14 +94,9 @@ static struct value value_parse_rare(char *field, bool is_count)
 
 struct value value_parse(char *text, bool is_count)
 {
-	const char *p = text;
-	u64 number = 0;
+	struct value value;
 
-	for (; *p >= '0' && *p <= '9'; p++)
-		number = number * 10 + (*p - '0');
-	if (*p || p == text || p - text > 19)
-		return value_parse_rare(text, is_count);
-	return (struct value){ .type = KMETRIC_U64, .bits = number, .text = text };
+	return value_parse_digits(text, &value) ? value : value_parse_rare(text, is_count);
 }
 
 static const char *fraction_parse(const char *text, struct moment *moment, u64 *ns)

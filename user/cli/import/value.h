@@ -3,6 +3,8 @@
 #ifndef KMETRIC_CLI_IMPORT_VALUE_H
 #define KMETRIC_CLI_IMPORT_VALUE_H
 
+#include <uapi/kmetric_region.h>
+
 #include "lib/util.h"
 
 /* Beside those of enum kmetric_type. */
@@ -19,6 +21,18 @@ struct value {
 	};
 	const char *text;
 };
+
+/* Takes nearly every value that there is: digits, and nothing else. */
+static inline bool value_parse_digits(const char *text, struct value *value)
+{
+	const char *p = text;
+	u64 number = 0;
+
+	for (; *p >= '0' && *p <= '9'; p++)
+		number = number * 10 + (*p - '0');
+	*value = (struct value){ .type = KMETRIC_U64, .bits = number, .text = text };
+	return !*p && p > text && p - text <= 19;
+}
 
 /* What is no number is text. With @is_count, 1,234 is not ambiguous. It writes to @text. */
 struct value value_parse(char *text, bool is_count);

@@ -60,7 +60,7 @@ int history_flush(struct history *history, struct error *error)
 	return db_status(ingest->db, error);
 }
 
-static int flush_if_due(struct history *history, struct error *error)
+int history_flush_if_due(struct history *history, struct error *error)
 {
 	if (clock_mono() - history->began_ns >= TRANSACTION_NS)
 		return history_flush(history, error);
@@ -113,29 +113,47 @@ static bool is_off_tick(struct db *db, const struct track *track,
 		      DB_INT(sample->wall_ns), DB_INT(SAME_MOMENT_NS));
 }
 
-/* Returns a copy of the sample with only its new rows, or NULL if the moment itself is new. */
+static bool has_sample(struct db *db, const struct track *track, u64 ns)
+{
+	return db_run(db, track->table->id, "SELECT 1 FROM _samples_# WHERE time = ? AND node = ?",
+		      DB_TIME(ns), DB_INT(track->node));
+}
+
+/* Returns a copy of the sample with only the rows that the database lacks. */
 static struct kmetric_sample *drop_known_rows(struct db *db, const struct track *track,
 					      const struct row_shape *shape,
 					      const struct kmetric_sample *sample)
 {
-	struct kmetric_sample *copy;
+	struct kmetric_sample *copy = xrealloc(NULL, sample_size(shape, sample->nr_rows), 1);
+	bool *is_known = xzalloc(sample->nr_rows);
+	sqlite3_stmt *labels = db_query(
+		db, track->table->id,
+		"SELECT l.instance, l.position FROM _samples_# s CROSS JOIN _labels l USING (layout) "
+		"WHERE s.time = ? AND s.node = ?",
+		DB_TIME(sample->tick_ns), DB_INT(track->node));
 
-	if (!db_run(db, track->table->id, "SELECT 1 FROM _samples_# WHERE time = ? AND node = ?",
-		    DB_TIME(sample->tick_ns), DB_INT(track->node)))
-		return NULL;
-	copy = xrealloc(NULL, sample_size(shape, sample->nr_rows), 1);
+	while (db_next(db, labels)) {
+		const char *label = db_column_text(labels, 0);
+		u32 position = sqlite3_column_int(labels, 1);
+
+		/* Rows mostly come in the order that they had. */
+		for (u32 i = 0; i < sample->nr_rows && strlen(label) <= shape->label_size; i++) {
+			u32 row = (position + i) % sample->nr_rows;
+
+			if (!is_known[row] &&
+			    !strncmp(sample_row(shape, sample, row), label, shape->label_size)) {
+				is_known[row] = true;
+				break;
+			}
+		}
+	}
 	*copy = *sample;
 	copy->nr_rows = 0;
-	for (u32 i = 0; i < sample->nr_rows; i++) {
-		const char *row = sample_row(shape, sample, i);
-
-		if (!db_run(db, track->table->id,
-			    "SELECT 1 FROM _samples_# s CROSS JOIN _labels l USING (layout) "
-			    "WHERE s.time = ? AND s.node = ? AND l.instance = ?",
-			    DB_TIME(sample->tick_ns), DB_INT(track->node),
-			    db_field(row, shape->label_size)))
-			memcpy(sample_row(shape, copy, copy->nr_rows++), row, shape->size);
-	}
+	for (u32 i = 0; i < sample->nr_rows; i++)
+		if (!is_known[i])
+			memcpy(sample_row(shape, copy, copy->nr_rows++),
+			       sample_row(shape, sample, i), shape->size);
+	free(is_known);
 	return copy;
 }
 
@@ -145,8 +163,9 @@ int history_add_sample(struct history *history, const struct history_source *fro
 {
 	struct source *source = find_source(history, from);
 	struct ingest *ingest = &history->ingest;
-	struct kmetric_sample *rest, *moved = NULL;
+	struct kmetric_sample *rest = NULL, *moved = NULL;
 	const struct track *track;
+	bool is_taken;
 	int nr_rows;
 
 	if (!source)
@@ -158,13 +177,15 @@ int history_add_sample(struct history *history, const struct history_source *fro
 	source->first_ns = MIN(source->first_ns, sample->tick_ns);
 	source->last_ns = MAX(source->last_ns, sample->tick_ns);
 	track = ingest_track(ingest, &source->series, sample->tick_ns);
-	if (is_off_tick(ingest->db, track, sample)) {
+	is_taken = has_sample(ingest->db, track, sample->tick_ns);
+	if (is_taken && is_off_tick(ingest->db, track, sample)) {
 		size_t size = sample_size(&schema->shape, sample->nr_rows);
 
 		sample = moved = memcpy(xrealloc(NULL, size, 1), sample, size);
 		moved->tick_ns = moved->wall_ns;
 	}
-	rest = drop_known_rows(ingest->db, track, &schema->shape, sample);
+	if (is_taken)
+		rest = drop_known_rows(ingest->db, track, &schema->shape, sample);
 	nr_rows = (rest ?: sample)->nr_rows;
 	if (nr_rows) {
 		ingest_put(ingest, &source->series, schema, rest ?: sample);
@@ -174,7 +195,7 @@ int history_add_sample(struct history *history, const struct history_source *fro
 	}
 	free(rest);
 	free(moved);
-	return flush_if_due(history, error) ?: nr_rows;
+	return history_flush_if_due(history, error) ?: nr_rows;
 }
 
 static struct db_value known_text(const char *text)
@@ -192,6 +213,19 @@ static struct db_value known_count(u32 count)
 	return count ? DB_INT(count) : DB_NULL;
 }
 
+/* A job that was requeued has run again, perhaps elsewhere. What collectors saw of it stays. */
+static void forget_earlier_run(struct db *db, const struct history_job *job)
+{
+	if (job->node_list)
+		db_run(db, 0,
+		       "DELETE FROM job_nodes WHERE job_id = ?1 AND first_seen IS NULL "
+		       "AND (SELECT node_list != ?2 FROM jobs WHERE job_id = ?1)",
+		       DB_INT(job->job_id), DB_TEXT(job->node_list));
+	if (job->start_ns && !job->end_ns)
+		db_run(db, 0, "UPDATE jobs SET end_time = NULL WHERE job_id = ? AND end_time < ?",
+		       DB_INT(job->job_id), DB_TIME(job->start_ns));
+}
+
 int history_add_job(struct history *history, const struct history_job *job, struct error *error)
 {
 	struct db *db = history->ingest.db;
@@ -201,6 +235,8 @@ int history_add_job(struct history *history, const struct history_job *job, stru
 	history->has_jobs = true;
 	is_new = db_run(db, 0, "INSERT OR IGNORE INTO jobs (job_id) VALUES (?) RETURNING 1",
 			DB_INT(job->job_id));
+	if (!is_new)
+		forget_earlier_run(db, job);
 	db_run(db, 0,
 	       "UPDATE jobs SET label = ifnull(?, label), name = ifnull(?, name), "
 	       "user = ifnull(?, user), account = ifnull(?, account), "
@@ -218,7 +254,7 @@ int history_add_job(struct history *history, const struct history_job *job, stru
 	for (u32 i = 0; i < job->nr_listed; i++)
 		db_run(db, 0, "INSERT OR IGNORE INTO job_nodes (job_id, node) VALUES (?, ?)",
 		       DB_INT(job->job_id), DB_TEXT(job->nodes[i]));
-	return flush_if_due(history, error) ?: is_new;
+	return history_flush_if_due(history, error) ?: is_new;
 }
 
 /* A walk through one set's samples in the order of time. */

@@ -66,5 +66,7 @@ int history_add_job(struct history *history, const struct history_job *job, stru
 
 /* Commits now. Call it before waiting for input, or the aggregator waits too. */
 int history_flush(struct history *history, struct error *error);
+/* Commits if an aggregator may have waited long enough. Call it while there is nothing to add. */
+int history_flush_if_due(struct history *history, struct error *error);
 
 #endif
