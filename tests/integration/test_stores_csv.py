@@ -60,6 +60,14 @@ def test_names_stay_text(folder, name, shown):
     assert [header[7], row[2], row[6], row[7]] == [shown] * 4
 
 
+def test_no_column_name_is_there_twice(folder):
+    with Feed(f"csv:{folder}") as feed:
+        feed.put("s", T0, [[None, 1, 2, 3, 4, 5, 6, 7]],
+                 metrics=["job_id", "instance", "a", "a", "TIME", "app_id", "app_id_2"])
+    assert (folder / "s.csv").read_text().splitlines()[0] == \
+        f"{START},job_id_2,instance_2,a,a_2,TIME_2,app_id_10,app_id_2"
+
+
 def test_set_names_make_harmless_file_names(folder):
     with Feed(f"csv:{folder}") as feed:
         for name in ("../up", ".", "-rf", "a.b", "a%2Eb", "app"):

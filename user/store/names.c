@@ -37,3 +37,31 @@ u32 *names_count_repeats(const char *first, size_t stride, size_t size, u32 coun
 	free(order);
 	return repeats;
 }
+
+static bool is_taken(const struct fields *fields, u32 count, u32 index, u32 suffix)
+{
+	char *name = xasprintf("%.*s_%u", (int)fields->size, fields->first + index * fields->stride,
+			       suffix);
+	bool found = false;
+
+	for (u32 i = 0; i < count && !found; i++)
+		found = !strncmp(fields->first + i * fields->stride, name, fields->size);
+	free(name);
+	return found;
+}
+
+u32 *names_choose_suffixes(const char *first, size_t stride, size_t size, u32 count,
+			   bool (*is_reserved)(const char *name))
+{
+	u32 *suffixes = names_count_repeats(first, stride, size, count);
+	struct fields fields = { first, stride, size };
+
+	for (u32 i = 0; i < count; i++) {
+		suffixes[i] += is_reserved(first + i * stride);
+		suffixes[i] += !!suffixes[i];
+		/* In steps that keep the repeats of one name apart. */
+		while (suffixes[i] && is_taken(&fields, count, i, suffixes[i]))
+			suffixes[i] += count + 1;
+	}
+	return suffixes;
+}

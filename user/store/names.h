@@ -11,4 +11,11 @@
  */
 u32 *names_count_repeats(const char *first, size_t stride, size_t size, u32 count);
 
+/*
+ * Returns, for free(), the number to put after each such name, as in "time_2", so that no two are
+ * equal and none is reserved. It is 0 for a name that can stay as it is.
+ */
+u32 *names_choose_suffixes(const char *first, size_t stride, size_t size, u32 count,
+			   bool (*is_reserved)(const char *name));
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "lib/clock.h"
 #include "lib/text.h"
+#include "store/names.h"
 #include "store/number.h"
 
 /* A byte may become \xNN, and the field may gain a comma, quotes and an apostrophe. */
@@ -96,16 +97,38 @@ static void end_line(struct buffer *out, char *p)
 	buffer_end(out, p + 1);
 }
 
+/* In any letter case, since spreadsheets and SQL take no notice of it. */
+static bool is_fixed_column(const char *name)
+{
+	static const char *const fixed[] = { "#Time",	     "Time",   "Time_usec", "ProducerName",
+					     "component_id", "job_id", "app_id",    "instance" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		if (!strcasecmp(name, fixed[i]))
+			return true;
+	return false;
+}
+
 void line_add_header(struct buffer *out, const struct schema *schema)
 {
-	char *p;
+	const struct kmetric_metric_desc *metrics = schema->metrics;
+	u32 *suffixes = names_choose_suffixes(metrics->name, sizeof(*metrics),
+					      sizeof(metrics->name), schema->shape.nr_metrics,
+					      is_fixed_column);
+	char name[KMETRIC_METRIC_SIZE + NUMBER_ROOM + 1], *p;
 
 	buffer_add_text(out, schema->shape.label_size ? LINE_HEADER_START ",instance" :
 							LINE_HEADER_START);
-	p = buffer_room(out, schema->shape.nr_metrics * FIELD_ROOM(KMETRIC_METRIC_SIZE));
-	for (u32 m = 0; m < schema->shape.nr_metrics; m++)
-		p = add_field(p, schema->metrics[m].name, KMETRIC_METRIC_SIZE);
+	p = buffer_room(out, schema->shape.nr_metrics * FIELD_ROOM(sizeof(name)));
+	for (u32 m = 0; m < schema->shape.nr_metrics; m++) {
+		char *end = stpcpy(name, metrics[m].name);
+
+		if (suffixes[m])
+			*number_u64(stpcpy(end, "_"), suffixes[m]) = '\0';
+		p = add_field(p, name, sizeof(name));
+	}
 	end_line(out, p);
+	free(suffixes);
 }
 
 /* The usual row. Nearly all of the store's time is spent here. */

@@ -65,11 +65,17 @@ void lines_forget(struct lines *lines)
 	}
 }
 
+/* InfluxDB refuses a field called "time". */
+static bool is_reserved(const char *name)
+{
+	return !strcmp(name, "time") || !strcmp(name, "job_id");
+}
+
 static const struct keys *find_keys(struct lines *lines, const struct kmetric_store_sample *sample)
 {
 	const struct kmetric_store_metric *metrics = sample->metrics;
 	struct keys *keys;
-	u32 *repeats;
+	u32 *suffixes;
 
 	HASH_FIND(hh, lines->keys, &sample->schema_id, sizeof(u64), keys);
 	if (keys && keys->count == sample->nr_numbers)
@@ -79,19 +85,15 @@ static const struct keys *find_keys(struct lines *lines, const struct kmetric_st
 	keys = xzalloc(sizeof(*keys) + (sample->nr_numbers + 1) * sizeof(u32));
 	keys->schema_id = sample->schema_id;
 	keys->count = sample->nr_numbers;
-	repeats = names_count_repeats(metrics->name, sizeof(*metrics), sizeof(metrics->name),
-				      sample->nr_numbers);
+	suffixes = names_choose_suffixes(metrics->name, sizeof(*metrics), sizeof(metrics->name),
+					 sample->nr_numbers, is_reserved);
 	for (u32 m = 0; m < sample->nr_numbers; m++) {
-		/* InfluxDB refuses a field called "time". */
-		u32 nth = repeats[m] +
-			  (!strcmp(metrics[m].name, "time") || !strcmp(metrics[m].name, "job_id"));
-
 		add_name(&keys->text, metrics[m].name, sizeof(metrics->name));
-		if (nth)
-			add_number(&keys->text, "_", nth + 1);
+		if (suffixes[m])
+			add_number(&keys->text, "_", suffixes[m]);
 		keys->starts[m + 1] = keys->text.size;
 	}
-	free(repeats);
+	free(suffixes);
 	HASH_ADD(hh, lines->keys, schema_id, sizeof(u64), keys);
 	return keys;
 }
