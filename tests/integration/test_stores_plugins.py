@@ -2,84 +2,21 @@
 """The stores that are plugins, against real servers on loopback."""
 
 import collections
-import getpass
 import http.server
-import json
 import math
 import os
 import subprocess
 import threading
 import time
-import urllib.parse
-import urllib.request
 
 import pytest
 from support import sim
-from support.daemons import TOP, Daemon, query, wait_for
+from support.daemons import TOP, query, wait_for
+from support.servers import MariaDB, VictoriaMetrics
 from support.stores import BUILD, F64, S64, T0, TEXT, Counter, Feed, Gauge, StoreError, raw
 
 ODD = "a 'b\",c=\\\n`é"
 ODD_SHOWN = ODD.replace("\n", "\\x0a")
-
-
-class MariaDB:
-    def __init__(self, lab):
-        self.port, self.socket = lab.ports(), lab.runtime / "mariadb.sock"
-        options = ["--no-defaults", f"--datadir={lab.path('mariadb')}",
-                   f"--user={getpass.getuser()}", "--innodb-log-file-size=8M",
-                   "--innodb-buffer-pool-size=32M", "--innodb-use-native-aio=0"]
-        subprocess.run(["mariadb-install-db", *options, "--skip-test-db", "--force",
-                        "--auth-root-authentication-method=normal"], check=True,
-                       capture_output=True)
-        self.server = Daemon(lab, ["/usr/sbin/mariadbd", *options, "--bind-address=127.0.0.1",
-                                   f"--port={self.port}", f"--socket={self.socket}",
-                                   "--skip-name-resolve"], "ready for connections").start()
-        self.sql("CREATE DATABASE k; CREATE USER ada IDENTIFIED BY 'secret'; "
-                 "GRANT SELECT, INSERT, UPDATE, CREATE, ALTER ON k.* TO ada")
-        self.spec = f"mysql:ada@127.0.0.1:{self.port}/k"
-        self.options = {"option_file": lab.path("my.cnf")}
-        lab.path("my.cnf").write_text("[client]\npassword = secret\n")
-
-    def sql(self, text):
-        result = subprocess.run(["mariadb", "--no-defaults", f"--socket={self.socket}", "-uroot",
-                                 "--default-character-set=utf8mb4", "-NBr"],
-                                input=text, capture_output=True, text=True)
-        assert result.returncode == 0 or "1146" in result.stderr or "1054" in result.stderr, result
-        return [line.split("\t") for line in result.stdout.splitlines()]
-
-    def points(self):
-        return [(node, round(float(tick) * 1000), int(value))
-                for node, tick, value in self.sql("SELECT node, time, m002 FROM k.sim")]
-
-
-class VictoriaMetrics:
-    def __init__(self, lab):
-        address = lab.address()
-        self.url, self.options = f"http://{address}", {}
-        self.spec = f"influx:{self.url}/write"
-        self.server = Daemon(lab, ["victoria-metrics", f"-httpListenAddr={address}",
-                                   f"-storageDataPath={lab.path('victoria')}",
-                                   "-memory.allowedBytes=64MB"], "starting http server").start()
-
-    def get(self, path):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        return opener.open(self.url + path).read()
-
-    def is_up(self):
-        try:
-            return self.get("/health")
-        except OSError:
-            return False
-
-    def export(self, match):
-        wait_for(self.is_up)
-        self.get("/internal/force_flush")
-        text = self.get("/api/v1/export?" + urllib.parse.urlencode({"match[]": match}))
-        return [json.loads(line) for line in text.splitlines()]
-
-    def points(self):
-        return [(series["metric"]["node"], tick, value) for series in self.export("sim_m002")
-                for tick, value in zip(series["timestamps"], series["values"])]
 
 
 @pytest.mark.parametrize("kind", [MariaDB, VictoriaMetrics])
@@ -195,6 +132,8 @@ class Mock(http.server.BaseHTTPRequestHandler):
         status = self.server.statuses.pop(0) if self.server.statuses else 204
         if self.headers["Authorization"] != "Bearer sesame":
             status = 401
+        if len(body) > 5 << 20:
+            status = 413
         if status == 204:
             self.server.lines.update(line.split()[0] for line in body.splitlines())
         self.send_response(status)
@@ -235,6 +174,18 @@ def test_a_batch_that_fails_half_way_is_not_sent_twice(lab, mock):
         offer()
     assert len(mock.lines) == 15000 and set(mock.lines.values()) == {1}
     assert b"s,instance=r0,job_id=5,node=n0" in mock.lines
+
+
+def test_long_names_make_no_request_too_large(lab, mock):
+    spec = f"influx:http://127.0.0.1:{mock.server_port}/write"
+    lab.path("token").write_text("sesame")
+    with pytest.raises(StoreError, match="cannot read /no/file"):
+        Feed(spec, env=lab.env, token_file=lab.path("token"), ca_file="/no/file")
+    metrics = [raw(b"\xff" * 60) + str(number) for number in range(100)]
+    with Feed(spec, env=lab.env, token_file=lab.path("token")) as feed:
+        feed.put("mine", T0, [[raw(b"\xff" * 60) + str(row), *range(100)] for row in range(100)],
+                 metrics=metrics, uid=1000)
+    assert len(mock.lines) == 100 * 100 and sum(map(len, mock.lines)) > 6 << 20
 
 
 def test_a_site_builds_its_own_store(lab):

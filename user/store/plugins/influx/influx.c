@@ -2,6 +2,7 @@
 /* influx:URL posts line protocol to VictoriaMetrics, InfluxDB and their like. */
 #include <curl/curl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "lib/log.h"
 #include "lib/parse.h"
@@ -9,6 +10,8 @@
 
 #define CONNECT_TIMEOUT_MS 2000L
 #define TIMEOUT_MS	   5000L
+/* Well under what servers take by default. One that is too large would be refused for ever. */
+#define REQUEST_BYTES (4U << 20)
 
 enum {
 	KEY_TOKEN_FILE,
@@ -36,15 +39,14 @@ static size_t keep_reply(char *data, size_t size, size_t count, void *context)
 }
 
 /* Returns the reply's status, or 0. Either way, @error describes it. */
-static long post(struct influx *influx, struct error *error)
+static long post(struct influx *influx, const char *body, size_t size, struct error *error)
 {
-	const struct buffer *body = &influx->lines.text;
 	long status = 0;
 	CURLcode code;
 
 	influx->reply[0] = influx->cause[0] = '\0';
-	curl_easy_setopt(influx->curl, CURLOPT_POSTFIELDS, body->data ?: "");
-	curl_easy_setopt(influx->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
+	curl_easy_setopt(influx->curl, CURLOPT_POSTFIELDS, body);
+	curl_easy_setopt(influx->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
 	code = curl_easy_perform(influx->curl);
 	if (code)
 		return error_set(error, 0, "%s",
@@ -54,24 +56,42 @@ static long post(struct influx *influx, struct error *error)
 			 (int)strcspn(influx->reply, "\r\n"), influx->reply);
 }
 
+/* Sends the lines, and empties them. */
+static int flush(struct influx *influx, struct error *error)
+{
+	struct buffer *text = &influx->lines.text;
+
+	for (size_t sent = 0, size; sent < text->size; sent += size) {
+		const char *body = text->data + sent, *last;
+		long status;
+
+		size = MIN(text->size - sent, REQUEST_BYTES);
+		last = memchr(body + size - 1, '\n', text->size - sent - size + 1);
+		size = last + 1 - body;
+		status = post(influx, body, size, error);
+		/* InfluxDB has kept all the points that it ever will. */
+		if (status / 100 == 4 && strstr(influx->reply, "partial write"))
+			log_warn_limited("points were refused: %s", error->text);
+		else if (status / 100 != 2)
+			return -1;
+	}
+	text->size = 0;
+	return 0;
+}
+
 static int influx_write(void *state, const struct kmetric_store_sample *const *samples,
 			size_t count, char *error)
 {
 	struct influx *influx = state;
-	long status;
 
 	buffer_clear(&influx->lines.text);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		lines_add(&influx->lines, samples[i]);
-	if (!influx->lines.text.size)
-		return 0;
-	status = post(influx, (struct error *)error);
-	/* InfluxDB has kept all the points that it ever will. */
-	if (status / 100 == 4 && strstr(influx->reply, "partial write")) {
-		log_warn_limited("points were refused: %s", error);
-		return 0;
+		if (influx->lines.text.size >= REQUEST_BYTES &&
+		    flush(influx, (struct error *)error))
+			return -1;
 	}
-	return status / 100 == 2 ? 0 : -1;
+	return flush(influx, (struct error *)error);
 }
 
 static void influx_close(void *state)
@@ -126,6 +146,8 @@ static int configure(struct influx *influx, const char *target, const char *cons
 		err = parse_bool(values[KEY_JOB_TAG], &influx->lines.job_is_tag, error);
 	if (!err && values[KEY_TOKEN_FILE])
 		err = add_token(influx, values[KEY_TOKEN_FILE], error);
+	if (!err && values[KEY_CA_FILE] && access(values[KEY_CA_FILE], R_OK))
+		err = error_errno(error, "cannot read %s", values[KEY_CA_FILE]);
 	if (err)
 		return err;
 	influx->headers = curl_slist_append(influx->headers, "Content-Type: text/plain");
@@ -149,7 +171,7 @@ static int configure(struct influx *influx, const char *target, const char *cons
 /* An empty request shows a wrong token or path at once. Some servers call it a bad request. */
 static int probe(struct influx *influx, struct error *error)
 {
-	long status = post(influx, error);
+	long status = post(influx, "", 0, error);
 
 	return status / 100 == 3 || (status >= 401 && status <= 405) ? -EINVAL : 0;
 }

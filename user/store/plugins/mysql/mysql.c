@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * mysql:[USER@][HOST[:PORT]/]DATABASE. A row's primary key names its sample, so a row that is
- * sent twice is stored once, and no transaction need span two statements.
+ * sent twice is stored once. Transactions only spare the server a wait for its disk for each set.
  */
 #include <math.h>
 #include <uthash.h>
@@ -44,6 +44,7 @@ static void flush(struct sink *sink, struct insert *insert)
 	if (!insert->sql.size)
 		return;
 	buffer_add_text(&insert->sql, " ON DUPLICATE KEY UPDATE node = node");
+	session_begin(&sink->session);
 	session_run(&sink->session, &insert->sql);
 }
 
@@ -169,6 +170,7 @@ static struct route *find_route(struct sink *sink, const struct kmetric_store_sa
 		route = xzalloc(sizeof(*route) + sample->nr_metrics * sizeof(bool));
 		route->key = key;
 		HASH_ADD(hh, sink->routes, key, sizeof(key), route);
+		session_commit(&sink->session);
 		tables_prepare(&sink->session, sample, &route->insert.start, route->has_column);
 	}
 	return route;
@@ -268,6 +270,7 @@ static int sink_write(void *state, const struct kmetric_store_sample *const *sam
 	flush(sink, &sink->app);
 	flush(sink, &sink->extra);
 	flush(sink, &sink->gaps);
+	session_commit(&sink->session);
 	return finish(sink, error);
 }
 

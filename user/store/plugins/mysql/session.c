@@ -4,11 +4,11 @@
 #include <mariadb/mysqld_error.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <uapi/kmetric_region.h>
 #include <unistd.h>
 
 #include "lib/parse.h"
 #include "lib/text.h"
-#include "store/number.h"
 
 static const unsigned int connect_timeout_s = 2, timeout_s = 5, never;
 
@@ -47,7 +47,7 @@ void session_end(struct session *session)
 	if (session->mysql)
 		mysql_close(session->mysql);
 	session->mysql = NULL;
-	session->has_failed = session->was_refused = false;
+	session->has_failed = session->was_refused = session->in_transaction = false;
 }
 
 void session_free(struct session *session)
@@ -87,12 +87,31 @@ void session_connect(struct session *session)
 		fail(session);
 }
 
-u64 session_run(struct session *session, struct buffer *sql)
+void session_exec(struct session *session, const char *sql)
+{
+	if (!session->has_failed && mysql_query(session->mysql, sql))
+		fail(session);
+}
+
+void session_begin(struct session *session)
+{
+	if (!session->in_transaction)
+		session_exec(session, "START TRANSACTION");
+	session->in_transaction = true;
+}
+
+void session_commit(struct session *session)
+{
+	if (session->in_transaction)
+		session_exec(session, "COMMIT");
+	session->in_transaction = false;
+}
+
+void session_run(struct session *session, struct buffer *sql)
 {
 	if (!session->has_failed && mysql_real_query(session->mysql, sql->data, sql->size))
 		fail(session);
 	sql->size = 0;
-	return session->has_failed ? 0 : mysql_affected_rows(session->mysql);
 }
 
 MYSQL_RES *session_query(struct session *session, struct buffer *sql)

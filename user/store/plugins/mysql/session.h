@@ -17,6 +17,7 @@ struct session {
 	char *option_file;
 
 	MYSQL *mysql;
+	bool in_transaction;
 	bool has_failed;
 	bool was_refused; /* by the server, for a reason that waiting will not mend */
 	struct error error;
@@ -31,8 +32,13 @@ void session_connect(struct session *session);
 /* Disconnects, and clears the failure. */
 void session_end(struct session *session);
 
-/* These empty @sql. The first returns the number of rows that it changed. */
-u64 session_run(struct session *session, struct buffer *sql);
+void session_exec(struct session *session, const char *sql);
+/* Each does nothing if it is so already. Outside a transaction, each statement commits. */
+void session_begin(struct session *session);
+void session_commit(struct session *session);
+
+/* These empty @sql. */
+void session_run(struct session *session, struct buffer *sql);
 /* For mysql_free_result(); NULL after a failure. */
 MYSQL_RES *session_query(struct session *session, struct buffer *sql);
 

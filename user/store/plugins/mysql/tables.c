@@ -39,15 +39,6 @@ static const char *const column_types[] = { [KMETRIC_STORE_U64] = "BIGINT UNSIGN
 					    [KMETRIC_STORE_F64] = "DOUBLE",
 					    [KMETRIC_STORE_TEXT] = "VARCHAR(256)" };
 
-static void run(struct session *session, const char *text)
-{
-	struct buffer sql = { 0 };
-
-	buffer_add_text(&sql, text);
-	session_run(session, &sql);
-	buffer_free(&sql);
-}
-
 /* The first column of each row. */
 static void query_list(struct session *session, struct buffer *sql, struct string_list *list)
 {
@@ -79,21 +70,25 @@ static char *query_one(struct session *session, struct buffer *sql)
 
 void tables_create_shared(struct session *session)
 {
-	run(session, "CREATE TABLE IF NOT EXISTS sets (set_name VARBINARY(224) PRIMARY KEY, "
+	session_exec(session,
+		     "CREATE TABLE IF NOT EXISTS sets (set_name VARBINARY(224) PRIMARY KEY, "
 		     "table_name " IDENTIFIER " NOT NULL UNIQUE) " TABLE_OPTIONS
 		     " COMMENT 'kmetric format 1'");
-	run(session,
-	    "CREATE TABLE IF NOT EXISTS metrics (table_name " IDENTIFIER ", metric VARBINARY(256), "
-	    "nth INT, type VARCHAR(4), column_name " IDENTIFIER
-	    ", unit VARCHAR(48), kind VARCHAR(8), "
-	    "PRIMARY KEY (table_name, metric, nth, type), UNIQUE (table_name, column_name)) " TABLE_OPTIONS);
-	run(session,
-	    "CREATE TABLE IF NOT EXISTS gaps (node VARCHAR(288), set_name VARCHAR(224), "
-	    "reason VARCHAR(16), start_time DECIMAL(17,6), end_time DECIMAL(17,6), "
-	    "incarnation BIGINT UNSIGNED, first_generation BIGINT UNSIGNED, nr_lost BIGINT UNSIGNED, "
-	    "PRIMARY KEY (node, set_name, incarnation, first_generation)) " TABLE_OPTIONS);
-	run(session, LONG_TABLE("app"));
-	run(session, LONG_TABLE("extra"));
+	session_exec(
+		session,
+		"CREATE TABLE IF NOT EXISTS metrics (table_name " IDENTIFIER
+		", metric VARBINARY(256), "
+		"nth INT, type VARCHAR(4), column_name " IDENTIFIER
+		", unit VARCHAR(48), kind VARCHAR(8), "
+		"PRIMARY KEY (table_name, metric, nth, type), UNIQUE (table_name, column_name)) " TABLE_OPTIONS);
+	session_exec(
+		session,
+		"CREATE TABLE IF NOT EXISTS gaps (node VARCHAR(288), set_name VARCHAR(224), "
+		"reason VARCHAR(16), start_time DECIMAL(17,6), end_time DECIMAL(17,6), "
+		"incarnation BIGINT UNSIGNED, first_generation BIGINT UNSIGNED, nr_lost BIGINT UNSIGNED, "
+		"PRIMARY KEY (node, set_name, incarnation, first_generation)) " TABLE_OPTIONS);
+	session_exec(session, LONG_TABLE("app"));
+	session_exec(session, LONG_TABLE("extra"));
 }
 
 /* The @nth name to try, from 1. It needs no escaping between quotes of either kind. */
