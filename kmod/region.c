@@ -139,11 +139,5 @@ void region_release_stale(void)
 
 u64 region_room(void)
 {
-	const struct heap *heap = &region_layout.heap;
-	u64 room = 0;
-	u32 i;
-
-	for (i = 0; i < heap->nr_gaps; i++)
-		room = max(room, heap->gaps[i].end - heap->gaps[i].start);
-	return room;
+	return heap_room(&region_layout.heap);
 }

@@ -284,6 +284,29 @@ TEST(heap_ranges_never_overlap_and_all_room_comes_back)
 	heap_destroy(&heap);
 }
 
+TEST(heap_gives_the_lowest_fit_among_many_small_gaps)
+{
+	const u64 count = 20000, unit = HEAP_ALIGN;
+	struct heap heap;
+	u64 offset;
+
+	assert_ok(heap_init(&heap, 0, 4 * count * unit));
+	for (u64 i = 0; i < 2 * count; i++)
+		assert_ok(heap_take(&heap, unit, &offset));
+	for (u64 i = 0; i < count; i++)
+		heap_give(&heap, 2 * i * unit, unit);
+	for (u64 i = 0; i < count; i++) {
+		assert_ok(heap_take(&heap, 2 * unit, &offset));
+		assert_int_equal(offset, 2 * (count + i) * unit);
+	}
+	assert_int_equal(heap_take(&heap, 2 * unit, &offset), -ENOSPC);
+	for (u64 i = 0; i < count; i++) {
+		assert_ok(heap_take(&heap, unit, &offset));
+		assert_int_equal(offset, 2 * i * unit);
+	}
+	heap_destroy(&heap);
+}
+
 #define WITH_REGION(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -298,6 +321,7 @@ int main(void)
 		WITH_REGION(every_flipped_bit_of_a_sample_or_descriptor_is_noticed),
 		WITH_REGION(scribbling_does_not_lead_the_writer_astray),
 		cmocka_unit_test(heap_ranges_never_overlap_and_all_room_comes_back),
+		cmocka_unit_test(heap_gives_the_lowest_fit_among_many_small_gaps),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
