@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
-#include "cli/daemon.h"
+#include "cli/ctl_job.h"
 #include "cli/show.h"
 #include "lib/control.h"
 #include "lib/log.h"
@@ -83,9 +83,11 @@ int ctl_main(int argc, char **argv)
 	if (!err)
 		err = control_call(paths.items[0], (const char *const *)options.args.items,
 				   options.args.count, ctl.daemon.timeout_ns, &result, &error);
+	if (err && err != -EREMOTEIO && paths.count < 2)
+		err = ctl_job_keep(&ctl.daemon, &options.args, err, &error);
 	if (err)
 		log_error("%s", error.text);
-	else
+	else if (result)
 		print_result(result, ctl.json);
 	json_decref(result);
 	string_list_free(&paths);

@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 #include "collector/obstacle.h"
-#include "collector/source.h"
 #include "collector/bpf/pins.h"
+#include "collector/jobs/announce.h"
+#include "collector/samplers.h"
+#include "collector/source.h"
 #include "lib/dialer.h"
 #include "lib/files_limit.h"
 #include "lib/net.h"
@@ -72,6 +74,18 @@ void collector_retime(struct collector *collector)
 	collector->has_work = true;
 }
 
+void collector_record_jobs(struct collector *collector)
+{
+	struct supervisor *supervisor = collector_find(collector, job_sampler.name);
+
+	if (supervisor->plan.enabled)
+		return;
+	supervisor->plan.enabled = true;
+	supervisor->plan.asked = true;
+	supervisor_restart(supervisor);
+	collector_retime(collector);
+}
+
 static bool collector_wants(const char *name, void *arg)
 {
 	const struct supervisor *supervisor = collector_find(arg, name);
@@ -99,6 +113,8 @@ static void collector_apply(struct collector *collector)
 			supervisor_restart(supervisor);
 		}
 	}
+	if (announce_has_running())
+		collector_record_jobs(collector);
 	pins_sweep(collector_wants, collector);
 	collector_retime(collector);
 }
@@ -359,6 +375,18 @@ int collector_check(struct collector *collector, struct error *error)
 	return 0;
 }
 
+static int collector_open_control(struct collector *collector, struct error *error)
+{
+	const char *path = collector->settings.control ? collector->settings.control :
+							 collector->instance.control;
+	int err = control_open(collector->base, path, collector_commands, collector,
+			       &collector->control, error);
+
+	if (!err)
+		announce_restore(path);
+	return err;
+}
+
 static int collector_open(struct collector *collector, struct error *error)
 {
 	const struct settings *settings = &collector->settings;
@@ -379,10 +407,7 @@ static int collector_open(struct collector *collector, struct error *error)
 	if (!err)
 		err = collector_open_exporter(collector, error);
 	if (!err)
-		err = control_open(collector->base,
-				   settings->control ? settings->control :
-						       collector->instance.control,
-				   collector_commands, collector, &collector->control, error);
+		err = collector_open_control(collector, error);
 	return err;
 }
 

@@ -55,6 +55,8 @@ int collector_check(struct collector *collector, struct error *error);
 int collector_reload(struct collector *collector, struct error *error);
 /* Follows a change of the settings' interval or offset, or of a plan's. */
 void collector_retime(struct collector *collector);
+/* Whoever reports a job wants it recorded, even if "samplers" leaves the job set out. */
+void collector_record_jobs(struct collector *collector);
 
 struct supervisor *collector_find(const struct collector *collector, const char *name);
 /* Takes over @plan's memory. */

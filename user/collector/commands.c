@@ -126,17 +126,19 @@ static int command_load(struct control_request *request, struct error *error)
 	return 0;
 }
 
-/* Whoever reports a job wants it recorded, even if "samplers" leaves the job set out. */
 static int report_job(struct control_request *request, bool ends, struct error *error)
 {
-	static const char *const name = "job";
-	struct control_request start = { request->context, &name, 1, NULL };
-	int err = announce(request->args[0], request->nr_args > 1 ? request->args[1] : NULL, ends,
-			   error);
+	const struct job_report report = {
+		.id = request->args[0],
+		.user = request->nr_args > 1 ? request->args[1] : NULL,
+		.wall_ns = clock_wall(),
+		.ends = ends,
+	};
+	int err = announce(&report, error);
 
-	if (err || collector_find(request->context, name)->plan.enabled)
-		return err;
-	return command_start(&start, error);
+	if (!err)
+		collector_record_jobs(request->context);
+	return err;
 }
 
 static int command_job_start(struct control_request *request, struct error *error)

@@ -1,18 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "collector/jobs/announce.h"
 
+#include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
 
 #include "collector/jobs/user.h"
 #include "collector/vector.h"
 #include "lib/clock.h"
+#include "lib/log.h"
 
 #define MAX_ANNOUNCED 4096
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VECTOR(struct announcement) announced;
 static int news_fd = -1;
+/* The loop's own. */
+static u32 nr_running;
+static char control_path[PATH_MAX];
 
 int announce_fd(void)
 {
@@ -35,35 +41,93 @@ static struct announcement *find_running(const struct job_name *name)
 }
 
 /* A scheduler takes a node out of service if a prolog or epilog fails, so a repeat is no error. */
-int announce(const char *id, const char *user, bool ends, struct error *error)
+static int record(const struct job_report *report, struct error *error)
 {
 	struct announcement *entry;
 	u32 uid = UID_UNKNOWN;
 	struct job_name name;
 
-	if (!job_name_parse(&name, id))
+	if (!job_name_parse(&name, report->id))
 		return error_set(error, -EINVAL,
-				 "\"%s\" is not a job id, such as 42, 42.server or 42[7]", id);
-	if (user && user_parse(user, &uid, error))
+				 "\"%s\" is not a job id, such as 42, 42.server or 42[7]",
+				 report->id);
+	if (report->user && user_parse(report->user, &uid, error))
 		return -EINVAL;
 
 	pthread_mutex_lock(&lock);
 	entry = find_running(&name);
-	if (!entry && announced.count < MAX_ANNOUNCED) {
+	if (!entry && nr_running < MAX_ANNOUNCED) {
 		entry = vector_add(&announced);
-		*entry = (struct announcement){ name, uid, ends ? 0 : clock_wall(), 0 };
+		*entry = (struct announcement){ name, uid, report->ends ? 0 : report->wall_ns, 0 };
+		nr_running++;
 	}
-	if (entry && user)
+	if (entry && report->user)
 		entry->uid = uid;
-	if (entry && ends)
-		entry->end_ns = clock_wall();
+	if (entry && report->ends) {
+		entry->end_ns = report->wall_ns;
+		nr_running--;
+	}
 	pthread_mutex_unlock(&lock);
 
-	if (!entry && !ends)
+	if (!entry && !report->ends)
 		return error_set(error, -E2BIG, "%u jobs have started and not ended",
 				 MAX_ANNOUNCED);
 	eventfd_write(announce_fd(), 1);
 	return 0;
+}
+
+static void save(void)
+{
+	struct words {
+		struct job_name name;
+		char uid[sizeof("4294967295")];
+	} *words = xzalloc(nr_running * sizeof(*words));
+	struct job_report *reports = xzalloc(nr_running * sizeof(*reports));
+	struct error error;
+	u32 count = 0;
+
+	pthread_mutex_lock(&lock);
+	vector_each(entry, &announced) {
+		if (entry->end_ns)
+			continue;
+		words[count].name = entry->name;
+		snprintf(words[count].uid, sizeof(words->uid), "%u", entry->uid);
+		reports[count] = (struct job_report){
+			.id = words[count].name.label,
+			.user = entry->uid == UID_UNKNOWN ? NULL : words[count].uid,
+			.wall_ns = entry->start_ns,
+		};
+		count++;
+	}
+	pthread_mutex_unlock(&lock);
+	if (job_reports_replace(control_path, reports, count, &error))
+		log_warn_limited("a restart would forget the reported jobs: %s", error.text);
+	free(reports);
+	free(words);
+}
+
+void announce_restore(const char *control)
+{
+	name_copy(control_path, sizeof(control_path), control);
+	if (!job_reports_read(control, record))
+		return;
+	/* The end of no job: a node whose prologs have reported is known to be idle without one. */
+	*vector_add(&announced) = (struct announcement){ .end_ns = clock_wall() };
+	save();
+}
+
+int announce(const struct job_report *report, struct error *error)
+{
+	int err = record(report, error);
+
+	if (!err)
+		save();
+	return err;
+}
+
+bool announce_has_running(void)
+{
+	return nr_running;
 }
 
 void announce_take(announce_fn *take, void *context)

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * Jobs that a prolog and an epilog report with `kmetric ctl job`. The list belongs to the process,
- * so that it outlasts a restart of the sampler. Any thread may use it.
+ * so that it outlasts a restart of the sampler, and a file carries it to the next process. The loop
+ * changes it, and any thread may take from it.
  */
 #ifndef KMETRIC_COLLECTOR_JOBS_ANNOUNCE_H
 #define KMETRIC_COLLECTOR_JOBS_ANNOUNCE_H
 
 #include "collector/jobs/place.h"
-#include "lib/error.h"
+#include "lib/job_reports.h"
 
 struct announcement {
 	struct job_name name;
@@ -18,8 +19,10 @@ struct announcement {
 
 typedef void announce_fn(void *context, const struct announcement *announcement);
 
-/* Reports a job's start or its end, in the words that were typed. @user may be NULL. */
-int announce(const char *id, const char *user, bool ends, struct error *error);
+/* Takes up what was left beside the socket @control, which must be listening. */
+void announce_restore(const char *control);
+int announce(const struct job_report *report, struct error *error);
+bool announce_has_running(void);
 
 /* A descriptor that is readable while there is news. It is not the caller's to close. */
 int announce_fd(void);
