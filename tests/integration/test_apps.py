@@ -200,6 +200,7 @@ def test_rubbish_is_refused_with_its_reason(lab):
             (dict(seals=fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW), "not a sealed memfd"),
             (dict(size=1 << 20), "holes"),
             (dict(size=1 << 40), "above"),
+            (dict(hidden=8 << 20), "above"),
             (dict(content=b""), "no header"),
             (dict(content=set_bytes()[:-1]), "needs"),
             (dict(content=set_bytes(nr_metrics=1000)), "needs"),

@@ -2,6 +2,7 @@
 """Applications that publish sets: through libkmetric, or byte by byte; as any user."""
 
 import contextlib
+import ctypes
 import fcntl
 import mmap
 import os
@@ -19,6 +20,7 @@ UNHEARD = 2
 
 MAGIC = 0x5050415254454d4b
 F_SEAL_FUTURE_WRITE = 0x10
+FALLOC_FL_KEEP_SIZE = 1
 SEALS = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | F_SEAL_FUTURE_WRITE
 
 # Open MPI on shared memory and loopback, with more ranks than cores.
@@ -113,15 +115,18 @@ def set_bytes(name=b"raw", metrics=(b"count",), max_rows=1, label_size=0, every=
 
 
 class RawSet(contextlib.ExitStack):
-    """A set made without the library."""
+    """A set made without the library. `hidden` bytes are allocated, whatever its size."""
 
-    def __init__(self, content=None, seals=SEALS, size=None):
+    def __init__(self, content=None, seals=SEALS, size=None, hidden=0):
         super().__init__()
         self.fd = os.memfd_create("raw", os.MFD_ALLOW_SEALING)
         self.callback(os.close, self.fd)
         content = set_bytes() if content is None else content
         os.write(self.fd, content)
         os.ftruncate(self.fd, size or len(content))
+        if hidden:
+            assert not ctypes.CDLL(None).fallocate(self.fd, FALLOC_FL_KEEP_SIZE, ctypes.c_long(0),
+                                                   ctypes.c_long(hidden))
         self.memory = content and self.enter_context(mmap.mmap(self.fd, 0))
         fcntl.fcntl(self.fd, fcntl.F_ADD_SEALS, seals)
 

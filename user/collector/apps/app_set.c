@@ -26,7 +26,8 @@ static int check_file(int fd, size_t *size, struct error *error)
 	if (seals < 0 || (seals & APP_SEALS) != APP_SEALS || fstatfs(fd, &fs) ||
 	    fs.f_type != TMPFS_MAGIC || fstat(fd, &st))
 		return error_set(error, -EBADF, "the descriptor is not a sealed memfd");
-	if (st.st_size > KMETRIC_APP_MAX_SIZE)
+	/* A file can hold pages beyond its end, which would be the collector's to keep and to free. */
+	if (st.st_size > KMETRIC_APP_MAX_SIZE || st.st_blocks * 512 > KMETRIC_APP_MAX_SIZE)
 		return error_set(error, -E2BIG, "the memory is above %u bytes",
 				 KMETRIC_APP_MAX_SIZE);
 	/* Reading a hole would make a page, at the collector's expense. */

@@ -86,7 +86,8 @@ static int client_open_set(struct client *client, int memfd, struct error *error
 	u64 job_id = peer_job(&client->peer, sampler_root(apps->sampler));
 	int err = app_set_open(&client->set, &apps->home, memfd, client->peer.uid, job_id, error);
 
-	if (err == -EBADF)
+	/* To free gigabytes takes seconds. */
+	if (err == -EBADF || err == -E2BIG)
 		discard_fds(&memfd, 1);
 	else
 		close(memfd);
