@@ -22,10 +22,10 @@ def node(tmp_path):
 class Watcher:
     """A collector on a CgroupNode, and what it shows."""
 
-    def __init__(self, lab, node, samplers="job,loadavg", interval="20ms"):
+    def __init__(self, lab, node, samplers="job,loadavg", interval="20ms", **options):
         self.lab, self.db = lab, lab.path("jobs.db")
         self.collector = lab.collector(root=node.root, samplers=samplers, interval=interval,
-                                       name="n1")
+                                       name="n1", **options)
 
     def sample(self, name):
         result = self.lab.run("kmetric", "ls", name, region=self.collector.region, check=False)
@@ -280,6 +280,49 @@ def test_prologs_report_jobs(lab, node):
         result = job("start", *words, check=False)
         assert result.returncode and cause in result.stderr
     watcher.wait_for_id(22)
+
+
+@pytest.mark.parametrize("samplers", ["loadavg", "job,loadavg"])
+def test_reported_jobs_outlast_the_collector(lab, node, samplers):
+    watcher = Watcher(lab, node, samplers, control=None)
+    collector, kept = watcher.collector, lab.runtime / "collector.sock.jobs"
+
+    def job(*words):
+        return lab.run("kmetric", "ctl", "--control", "collector", "job", *words, check=False)
+
+    assert job("start", "21[3].head", 1500).returncode == 0
+    row = watcher.rows("21[3]")["21[3]"]
+    collector.kill()
+    collector.start()
+    watcher.wait_for_id(21)
+    assert watcher.rows("21[3]")["21[3]"] == row
+    lab.run("kmetric", "ctl", "reload")
+    seen = watcher.sample("loadavg")["generation"]
+    wait_for(lambda: watcher.sample("loadavg")["generation"] > seen + 2)
+    watcher.wait_for_id(21)
+
+    collector.stop()
+    for words in (["end", "21[3]"], ["start", "x"], ["start", 22, "root"]):
+        assert f"the report waits in {kept}" in job(*words).stderr
+    assert "one word each" in job("start", "23 24").stderr
+    collector.start()
+    watcher.wait_for_id(22)
+    assert watcher.rows("22")["22"]["uid"] == 0
+    assert f'{kept}:3: "x" is not a job id' in collector.log()
+
+    collector.stop()
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    kept.write_text(kept.read_text().replace(boot, "another") + f"1 {boot} 5 start 2")
+    collector.start()
+    watcher.wait_for_id(0 if "job" in samplers else None)
+    assert not kept.read_text()
+
+
+def test_an_absent_file_hides_no_fault_of_another(lab, node):
+    node.add(f"{SCOPE}/job_1", v2())
+    (node.mount / SCOPE / "job_1/io.stat").mkdir()
+    watcher = Watcher(lab, node, interval="1h")
+    wait_for(lambda: "io.stat: Is a directory" in watcher.state()["reason"])
 
 
 def test_five_hundred_jobs(lab, node):

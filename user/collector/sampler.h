@@ -52,6 +52,8 @@ void sampler_set_job(struct sampler *sampler, u64 job_id);
  */
 void sampler_wait(struct sampler *sampler, const char *reason);
 
+/* sampler_read(), for a source that may have just gone. That is no fault, and leaves no reason. */
+const char *sampler_read_transient(struct sampler_file *file);
 /* sampler_read(), then ops->parse(). Either failure leaves its reason. */
 int sampler_parse(struct sampler_file *file, struct mset *set);
 

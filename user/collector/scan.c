@@ -37,6 +37,17 @@ bool scan_f64(const char **p, double *value)
 	return valid && *p == at;
 }
 
+bool scan_range(const char **p, u64 *first, u64 *last)
+{
+	if (!scan_digits(p, first))
+		return false;
+	*last = *first;
+	if (scan_prefix(p, "-") && !scan_digits(p, last))
+		return false;
+	scan_prefix(p, ",");
+	return true;
+}
+
 bool scan_copy_line(char *out, size_t size, const char *text)
 {
 	size_t length = text ? MIN(strcspn(text, "\r\n"), size - 1) : 0;

@@ -114,6 +114,8 @@ static inline bool scan_metric(const char **p, struct mset *set, u32 metric)
 u32 scan_metrics(const char **p, struct mset *set, u32 first, u32 count);
 /* Like scan_u64(), for a number such as -12.5. */
 bool scan_f64(const char **p, double *value);
+/* Takes the next range of a list such as "0-3,8". False at its end. */
+bool scan_range(const char **p, u64 *first, u64 *last);
 /* Copies the first line of @text, which may be NULL, cut to fit. False if that is empty. */
 bool scan_copy_line(char *out, size_t size, const char *text);
 /* Adds a metric whose name is not NUL-terminated. Fails as mset_add() does. */

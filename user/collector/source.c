@@ -178,7 +178,7 @@ static int file_read(struct sampler_file *file)
 	return err;
 }
 
-const char *sampler_read(struct sampler_file *file)
+static const char *read_text(struct sampler_file *file, bool is_transient)
 {
 	int err = file_read(file);
 
@@ -188,9 +188,20 @@ const char *sampler_read(struct sampler_file *file)
 	file->failing = err;
 	if (!err)
 		return buffer.text;
-	sampler_note(file->sampler, "cannot read %s: %s", file->path, strerror(-err));
+	if (!is_transient || (err != -ENOENT && err != -ENODEV && err != -ESRCH))
+		sampler_note(file->sampler, "cannot read %s: %s", file->path, strerror(-err));
 	errno = -err;
 	return NULL;
+}
+
+const char *sampler_read(struct sampler_file *file)
+{
+	return read_text(file, false);
+}
+
+const char *sampler_read_transient(struct sampler_file *file)
+{
+	return read_text(file, true);
 }
 
 const char *sampler_read_path(struct sampler *sampler, const char *format, ...)

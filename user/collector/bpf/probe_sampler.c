@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "collector/collector.h"
+#include "collector/scan.h"
 #include "collector/task.h"
 #include "lib/xalloc.h"
 
@@ -84,24 +85,20 @@ int probe_sampler_start(struct sampler *sampler, struct mset *set, const void *e
 					prepare_to_fold(sampler, state, set);
 }
 
-/* The file is like "0-3,8,10-11". */
 static int read_online(struct probe_state *state)
 {
 	const struct fold *fold = &state->probe.fold;
-	char text[4 * PATH_MAX], *next = text;
+	char text[4 * PATH_MAX];
 	ssize_t length = pread(state->online_fd, text, sizeof(text) - 1, 0);
+	u64 cpu, last;
 
 	if (length < 0)
 		return -errno;
 	text[length] = 0;
 	memset(state->online, 0, online_size(fold));
-	do {
-		unsigned long cpu = strtoul(next, &next, 10);
-		unsigned long last = *next == '-' ? strtoul(next + 1, &next, 10) : cpu;
-
+	for (const char *p = text; scan_range(&p, &cpu, &last);)
 		for (; cpu <= last && cpu < fold->nr_rows; cpu++)
 			state->online[cpu / LONG_BIT] |= 1UL << cpu % LONG_BIT;
-	} while (*next++ == ',');
 	return 0;
 }
 

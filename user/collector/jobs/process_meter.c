@@ -30,16 +30,6 @@ struct thread {
 	u64 switches[2];
 };
 
-/* That a process or thread has just ended is no fault. */
-static const char *read_while_alive(struct process_meter *meter, struct sampler_file *file)
-{
-	const char *text = sampler_read(file);
-
-	if (!text && (errno == ENOENT || errno == ESRCH))
-		sampler_note(meter->sampler, "%s", "");
-	return text;
-}
-
 static void thread_add(struct process_meter *meter, int id)
 {
 	struct thread *thread;
@@ -66,7 +56,7 @@ static bool thread_read(struct process_meter *meter, struct thread *thread)
 {
 	static const char *const keys[] = { "\nvoluntary_ctxt_switches:",
 					    "\nnonvoluntary_ctxt_switches:" };
-	const char *p = read_while_alive(meter, thread->status);
+	const char *p = sampler_read_transient(thread->status);
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		u64 count;
@@ -157,7 +147,7 @@ bool process_meter_put(struct process_meter *meter, struct mset *set, const char
 	if (!meter->stat)
 		meter->stat = sampler_file(meter->sampler, SAMPLER_READ_WHOLE, "proc/%d/stat",
 					   meter->pid);
-	text = read_while_alive(meter, meter->stat);
+	text = sampler_read_transient(meter->stat);
 	if (!text || !parse_stat(meter, text, fields))
 		return false;
 	mset_row(set, label, strlen(label));

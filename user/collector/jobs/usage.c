@@ -204,10 +204,9 @@ static const char *meter_text(struct meter *meter, u32 index, const struct usage
 		meter->files[index] = sampler_file(
 			sampler, file->parse == parse_io ? SAMPLER_READ_LINES : SAMPLER_READ_WHOLE,
 			"%s/%s", meter->folder->path + strlen(sampler_root(sampler)), file->name);
-	text = sampler_read(meter->files[index]);
+	text = sampler_read_transient(meter->files[index]);
 	/* A controller that is off, an older kernel and a job that has just gone are no faults. */
 	if (!text && (errno == ENOENT || errno == ENODEV)) {
-		sampler_note(sampler, "%s", "");
 		sampler_file_close(meter->files[index]);
 		meter->files[index] = NULL;
 		meter->absent |= 1U << index;

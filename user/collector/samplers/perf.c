@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "collector/samplers.h"
+#include "collector/scan.h"
 #include "collector/vector.h"
-#include "lib/files_limit.h"
 #include "lib/parse.h"
 
 #define DEFAULT_EVENTS "cycles,instructions,cache-misses,branch-misses"
@@ -226,7 +226,6 @@ static bool group_read(struct sampler *sampler, struct cpu *cpu, u32 first, stru
 	return true;
 }
 
-/* The file reads "0-3,8". */
 static int perf_find_cpus(struct perf *perf)
 {
 	const char *text = sampler_read(perf->online);
@@ -236,10 +235,7 @@ static int perf_find_cpus(struct perf *perf)
 		return -errno;
 	vector_each(cpu, &perf->cpus)
 		cpu->is_online = false;
-	for (char *end; *text >= '0' && *text <= '9'; text = end + (*end == ',')) {
-		first = last = strtoul(text, &end, 10);
-		if (*end == '-')
-			last = strtoul(end + 1, &end, 10);
+	while (scan_range(&text, &first, &last)) {
 		for (u64 number = first; number <= last && number < MAX_CPUS; number++) {
 			while (perf->cpus.count <= number)
 				(void)vector_add(&perf->cpus);
@@ -316,15 +312,16 @@ static int perf_start(struct sampler *sampler, struct mset *set)
 	static const struct code dummy = { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY };
 	struct perf *perf = sampler_state(sampler);
 	int err = perf_parse(sampler, perf);
-	int fd = err ?: event_open(&dummy, sched_getcpu(), -1);
+	int fd;
 
+	if (err)
+		return err;
+	fd = event_open(&dummy, sched_getcpu(), -1);
 	if (fd < 0)
-		return err   ?:
-			       sampler_fail(sampler, fd, "cannot count on all CPUs: %s%s",
-					    strerror(-fd),
-					    fd == -EACCES || fd == -EPERM ?
-						    " (it needs root or CAP_PERFMON)" :
-						    "");
+		return sampler_fail(sampler, fd, "cannot count on all CPUs: %s%s", strerror(-fd),
+				    fd == -EACCES || fd == -EPERM ?
+					    " (it needs root or CAP_PERFMON)" :
+					    "");
 	close(fd);
 	for (struct choice *choice = perf->choices; choice < perf->choices + perf->nr_choices;
 	     choice++) {
@@ -334,8 +331,6 @@ static int perf_start(struct sampler *sampler, struct mset *set)
 			return sampler_fail(sampler, metric, "cannot add %s", choice->desc.name);
 		choice->metric = metric;
 	}
-	/* A descriptor for each event on each CPU. */
-	files_limit_raise();
 	perf->online = sampler_file(sampler, SAMPLER_READ_WHOLE, "sys/devices/system/cpu/online");
 	return 0;
 }
