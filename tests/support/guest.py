@@ -116,7 +116,7 @@ def run_pair(first, second, share, kernels=KERNELS, names=("first", "second"), *
         socket = Path(folder, "net")
         options["share"] = share
         with (Guest(first, kernels[0], names[0], net_listen=socket, **options) as one,
-              Guest(second, kernels[1], names[1], net_connect=socket, **options) as other):
+              Guest(second, kernels[-1], names[1], net_connect=socket, **options) as other):
             waits = [pool.submit(guest.wait) for guest in (one, other)]
             for ended in as_completed(waits):
                 if ended.result().returncode:

@@ -122,7 +122,8 @@ def check_kstat_and_meminfo_agree_with_proc_and_go_missing_with_the_collector():
             twins.compare(device, "meminfo")
             write("/proc/sys/vm/overcommit_ratio", 50)
         wait_for(lambda: device.desc("kstat").flags == abi.STALE)
-        assert not device.fresh("meminfo").rows[""].keys() & set(added)
+        own = {"VmallocUsed"} if "nr_vmalloc" in twins.PROC["vmstat"]()[""] else set()
+        assert device.fresh("meminfo").rows[""].keys() & set(added) == own
         assert len(device.rings("meminfo")) == 1
 
 
