@@ -48,12 +48,6 @@ static void reset(void)
 	values = (struct settings){ 0 };
 }
 
-static int load_text(const char *text)
-{
-	reset();
-	return options_load_text(&program, text, strlen(text), &values, &options, &error);
-}
-
 static int load_words(char *const *argv)
 {
 	int argc = 0;
@@ -65,6 +59,24 @@ static int load_words(char *const *argv)
 }
 
 #define load(...) load_words((char *const[]){ "daemon", __VA_ARGS__, NULL })
+
+#define CONFIG_FD 99
+#define CONFIG	  "/proc/self/fd/99"
+
+static void write_config(const char *text, size_t size)
+{
+	int fd = memfd_create("config", 0);
+
+	assert_int_equal(write(fd, text, size), size);
+	assert_int_equal(dup2(fd, CONFIG_FD), CONFIG_FD);
+	close(fd);
+}
+
+static int load_text(const char *text)
+{
+	write_config(text, strlen(text));
+	return load("-c", CONFIG);
+}
 
 #define assert_refused(call, message)                 \
 	do {                                          \
@@ -101,18 +113,13 @@ TEST(a_wrong_command_line_is_explained)
 
 TEST(the_command_line_wins_over_the_file)
 {
-	int fd = memfd_create("config", 0);
-	char *path = xasprintf("/proc/self/fd/%d", fd);
-
-	dprintf(fd, "name = file\ninterval = 2s\nstore = a\nstore = b\n");
-	assert_ok(load("--store", "c", "--name", "line", "-c", path));
+	assert_ok(load_text("name = file\ninterval = 2s\nstore = a\nstore = b\n"));
+	assert_ok(load("--store", "c", "--name", "line", "-c", CONFIG));
 	assert_string_equal(values.name, "line");
 	assert_int_equal(values.interval_ns, 2 * NSEC_PER_SEC);
 	assert_int_equal(values.stores.count, 1);
-	assert_ok(load("-c", path));
+	assert_ok(load("-c", CONFIG));
 	assert_int_equal(values.stores.count, 2);
-	close(fd);
-	free(path);
 }
 
 TEST(files_as_people_type_them_read_alike)
@@ -147,19 +154,20 @@ TEST(a_wrong_file_is_refused_by_line_and_key)
 	char *heading = xasprintf("[store %060d]", 0);
 
 	assert_refused(load_text("\nintervl = 1s"),
-		       "config:2: unknown key 'intervl'; did you mean 'interval'?");
+		       CONFIG ":2: unknown key 'intervl'; did you mean 'interval'?");
 	assert_refused(load_text("name = a\r\nNAME = b"),
-		       "config:2: 'name' is already set at config:1");
-	assert_refused(load_text("interval = 5"), "config:1: interval: '5' needs a unit");
-	assert_refused(load_text("[other]"), "config:1: unknown section [other]");
+		       CONFIG ":2: 'name' is already set at " CONFIG ":1");
+	assert_refused(load_text("interval = 5"), CONFIG ":1: interval: '5' needs a unit");
+	assert_refused(load_text("[other]"), CONFIG ":1: unknown section [other]");
 	assert_refused(load_text("[store]"), "needs a name");
 	assert_refused(load_text("[store a]\n[store b]\n[store a]"), "[store a] is also at");
 	assert_refused(load_text("samplers = a,\n  b\nname = c"),
-		       "config:2: expected 'key = value'");
-	assert_refused(load_text("name = \"a"), "config:1: a quote is not closed");
-	assert_refused(load_text("[store a] b"), "config:1: expected");
+		       CONFIG ":2: expected 'key = value'");
+	assert_refused(load_text("name = \"a"), CONFIG ":1: a quote is not closed");
+	assert_refused(load_text("[store a] b"), CONFIG ":1: expected");
 	assert_refused(load_text(heading), "too long");
-	assert_refused(options_load_text(&program, "a\0b", 3, &values, &options, &error), "UTF-16");
+	write_config("a\0b", 3);
+	assert_refused(load("-c", CONFIG), "UTF-16");
 	free(heading);
 }
 
@@ -178,7 +186,7 @@ TEST(a_named_section_applies_to_a_table_and_passes_on_the_rest)
 	assert_string_equal(own.name, "x");
 	assert_int_equal(rest.nr_entries, 1);
 	assert_string_equal(rest.entries[0].key, "roll-over");
-	assert_string_equal(rest.entries[0].origin, "config:4");
+	assert_string_equal(rest.entries[0].origin, CONFIG ":4");
 	options_release(table, &own);
 	assert_refused(options_apply(table, section, &own, NULL, &error),
 		       "unknown key 'roll-over'");
@@ -200,7 +208,7 @@ TEST(random_text_is_read_or_refused_with_its_line)
 		for (int i = round % 16; i; i--)
 			end = stpcpy(end, pieces[unit_random(&seed) % ARRAY_SIZE(pieces)]);
 		if (load_text(text))
-			assert_contains(error.text, "config:");
+			assert_contains(error.text, CONFIG ":");
 	}
 }
 

@@ -140,14 +140,6 @@ void mset_row(struct mset *set, const char *label, size_t length)
 	}
 }
 
-void mset_drop_row(struct mset *set)
-{
-	if (set->label_size && set->nr_rows) {
-		set->nr_rows--;
-		mset_aim(set);
-	}
-}
-
 void mset_put(struct mset *set, u32 metric, u64 value)
 {
 	mset_store(set, metric, value);

@@ -57,9 +57,6 @@ const char *sampler_read_transient(struct sampler_file *file);
 /* sampler_read(), then ops->parse(). Either failure leaves its reason. */
 int sampler_parse(struct sampler_file *file, struct mset *set);
 
-/* Withdraws the newest row. */
-void mset_drop_row(struct mset *set);
-
 /* For SAMPLER_IN_LOOP alone. */
 
 struct event_base *sampler_event_base(const struct sampler *sampler);

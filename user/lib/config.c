@@ -172,22 +172,20 @@ static int take(void *context, const char *heading, const char *key, const char 
 	return 1;
 }
 
-int config_parse(struct config *config, const char *file, const char *text, size_t size,
-		 struct error *error)
+/* @text has room for a NUL after its @size bytes, and is cut up. */
+static int config_parse(struct config *config, const char *file, char *text, size_t size,
+			struct error *error)
 {
-	struct reader reader = { .config = config, .file = file, .accepted = true };
-	char *copy;
+	struct reader reader = { .config = config, .file = file, .rest = text, .accepted = true };
 	int err = 0;
 
-	*config = (struct config){ 0 };
 	if (size > CONFIG_MAX_SIZE)
 		return error_set(error, -EFBIG, "%s is larger than %u MB", file,
 				 CONFIG_MAX_SIZE >> 20);
 	if (memchr(text, 0, size))
 		return error_set(error, -EINVAL,
 				 "%s holds NUL bytes: if it is UTF-16, save it as UTF-8", file);
-	copy = memcpy(xzalloc(size + 1), text, size);
-	reader.rest = copy;
+	text[size] = '\0';
 	if (ini_parse_stream(feed, &reader, take, &reader) || !reader.accepted) {
 		err = error_set(error, -EINVAL, "%s:%u: %s: %.60s", file, reader.line_number,
 				reader.problem ? reader.problem :
@@ -195,7 +193,6 @@ int config_parse(struct config *config, const char *file, const char *text, size
 				reader.line);
 		config_free(config);
 	}
-	free(copy);
 	return err;
 }
 
@@ -210,7 +207,7 @@ int config_read(struct config *config, const char *path, struct error *error)
 	if (!file)
 		return error_errno(error, "cannot open config file %s", path);
 	do {
-		text = xgrow(text, &capacity, size + BUFSIZ, 1);
+		text = xgrow(text, &capacity, size + BUFSIZ + 1, 1);
 		size += fread(text + size, 1, BUFSIZ, file);
 	} while (size <= CONFIG_MAX_SIZE && !feof(file) && !ferror(file));
 	if (ferror(file))

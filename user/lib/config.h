@@ -30,9 +30,7 @@ struct config {
 	u32 capacity;
 };
 
-/* On failure there is nothing to free. @file names the buffer in messages. */
-int config_parse(struct config *config, const char *file, const char *text, size_t size,
-		 struct error *error);
+/* On failure there is nothing to free. */
 int config_read(struct config *config, const char *path, struct error *error);
 void config_free(struct config *config);
 

@@ -5,9 +5,6 @@
 
 #include "lib/region_file.h"
 
-/* Address space only: a mirror takes memory as it grows, and nothing in it ever moves. */
-#define MIRROR_SIZE (128ULL << 30)
-
 struct mirror {
 	struct region_file public;
 	struct region_file private; /* unused in a mirror that has no file */

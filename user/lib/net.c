@@ -89,7 +89,7 @@ socklen_t net_length(const union net_address *address)
 }
 
 /* The port is at one offset in both families. */
-u16 net_port(const union net_address *address)
+static u16 net_port(const union net_address *address)
 {
 	return ntohs(address->v4.sin_port);
 }

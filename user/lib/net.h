@@ -36,7 +36,6 @@ int net_resolve(const char *host, u16 port, bool numeric, union net_address *out
 		struct error *error);
 
 socklen_t net_length(const union net_address *address);
-u16 net_port(const union net_address *address);
 void net_set_port(union net_address *address, u16 port);
 bool net_is_loopback(const union net_address *address);
 /* HOST:PORT. Returns @text. */

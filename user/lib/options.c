@@ -246,21 +246,6 @@ int options_load(const struct program *program, int argc, char *const *argv, voi
 	return err;
 }
 
-int options_load_text(const struct program *program, const char *text, size_t size, void *values,
-		      struct options *options, struct error *error)
-{
-	int err = options_preset(program->options, values, error);
-
-	*options = (struct options){ 0 };
-	if (!err)
-		err = config_parse(&options->config, "config", text, size, error);
-	if (!err)
-		err = apply_config(program, &options->config, values, error);
-	if (err)
-		options_free(program, values, options);
-	return err;
-}
-
 void options_free(const struct program *program, void *values, struct options *options)
 {
 	options_release(program->options, values);

@@ -67,9 +67,9 @@ struct option_spec {
 	char letter;	  /* the short form, if any; not c or h */
 	const char *arg;  /* what --help calls the value; each type has a default */
 	const char *help; /* --help adds the preset */
-	const char
-		*preset; /* the default, as a user would type it; else the field stays as it is */
-	u64 min, max;	 /* of a number, a duration or a size; a max of 0 is no limit */
+	/* The default, as a user would type it. Without one the field stays as it is. */
+	const char *preset;
+	u64 min, max; /* of a number, a duration or a size; a max of 0 is no limit */
 	/* Optional: a further check of each value, whose error then gets the value's origin. */
 	int (*check)(const char *value, struct error *error);
 };
@@ -112,9 +112,6 @@ struct options {
  */
 int options_load(const struct program *program, int argc, char *const *argv, void *values,
 		 struct options *options, struct error *error);
-/* The same from the presets and a config file's text alone. */
-int options_load_text(const struct program *program, const char *text, size_t size, void *values,
-		      struct options *options, struct error *error);
 void options_free(const struct program *program, void *values, struct options *options);
 
 #define OPTIONS_RUN (-1)

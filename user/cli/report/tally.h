@@ -42,11 +42,6 @@ static inline double tally_peak(const struct tally *tally)
 	return tally->weight ? tally->peak : NAN;
 }
 
-static inline double tally_peak_time(const struct tally *tally)
-{
-	return tally->weight ? tally->peak_time : NAN;
-}
-
 /* Sorts the values too. */
 double tally_median(double *values, u32 count);
 
