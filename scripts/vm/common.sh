@@ -23,6 +23,18 @@ need() {
 	done
 }
 
+host_suite() {
+	sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
+# Where this machine's apt gets Debian from.
+host_mirror() {
+	# shellcheck disable=SC2016 # apt's own variables
+	apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+		awk -v suite="$(host_suite)" '$1 == suite && !found++ { print $2 } END { exit !found }' ||
+		die "apt has no source for Debian $(host_suite)"
+}
+
 # lock DIR: keeps other scripts out of DIR until this process ends.
 lock() {
 	mkdir -p "$1"

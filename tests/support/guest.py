@@ -16,7 +16,8 @@ from pathlib import Path
 
 import pytest
 
-TOP = Path(__file__).resolve().parents[2]
+from .daemons import TOP
+
 KERNELS = tuple(os.environ.get("KMETRIC_KERNELS", "6.1 6.12").split())
 PAIR_ADDRESSES = ("192.0.2.1", "192.0.2.2")
 

@@ -17,9 +17,9 @@ import struct
 import subprocess
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
 
-BUILD = Path(os.environ.get("KMETRIC_BUILD", Path(__file__).resolve().parents[2] / "build"))
+from .daemons import BUILD
+
 T0 = 1_700_000_000
 U64, S64, F64, TEXT = 1, 2, 3, 4
 REASONS = ("overrun", "restart", "reboot")
