@@ -316,3 +316,10 @@ def test_what_a_list_s_lines_repeat_is_one_row(site):
     assert "2 new of 8 rows" in site.load("stat", text([2, 1, 0])).stdout
     assert site.sql("SELECT node, ctxt FROM kstat ORDER BY 1") == [("n1", 77), ("n2", 77)]
     assert site.sql("SELECT count(*), sum(user) FROM cpu") == [(6, 6)]
+
+
+def test_a_row_of_totals_is_no_job(site):
+    result = site.load("jobs", "JobID,JobName,State,NCPUS\n4,a,FAILED,1\n5,b,PENDING,2\n9,Sum,,3\n",
+                       check=False)
+    assert "jobs:4: it is no job" in result.stderr
+    assert site.sql("SELECT job_id FROM jobs") == [(4,), (5,)]

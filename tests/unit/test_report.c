@@ -104,6 +104,7 @@ TEST(bad_coordinates_name_the_line)
 		{ "n1,0,one,2\n", "f:1: n1's y is 'one'" },
 		{ "n1 0 nan 2\n", "f:1: n1's y is 'nan'" },
 		{ "n1;1,000;1;2\n", "f:1: n1's x is '1,000'" },
+		{ "n1;1.200;1;2\n", "f:1: n1's x is '1.200'" },
 		{ "n1 7 0 1 2\n", "f:1: 5 fields, not 4" },
 		{ "n1 0 1 2\n\nn1 0 1 3\n", "f:3: line 1 puts n1 somewhere else" },
 		{ "m1 0 1 2\n", "f places none of the nodes" },

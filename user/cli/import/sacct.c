@@ -306,6 +306,19 @@ static const char *sacct_state(struct sacct *sacct)
 	return state;
 }
 
+/* A spreadsheet's row of totals has the sum of the ids, and counts. */
+static bool sacct_has_substance(const struct sacct *sacct, struct error *error)
+{
+	static const enum key keys[] = { KEY_STATE, KEY_SUBMIT, KEY_START, KEY_USER,
+					 KEY_NODE_LIST };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (sacct->values[keys[i]])
+			return true;
+	return (sacct->keys[KEY_STATE] == NO_COLUMN && sacct->keys[KEY_SUBMIT] == NO_COLUMN) ||
+	       error_set(error, false, "it is no job: it has no state, time, user or node");
+}
+
 static bool sacct_parse(struct sacct *sacct, struct error *error)
 {
 	char *const *values = sacct->values;
@@ -319,8 +332,8 @@ static bool sacct_parse(struct sacct *sacct, struct error *error)
 		.exit_code = values[KEY_EXIT_CODE],
 		.uid = values[KEY_UID] ? &sacct->uid : NULL,
 	};
-	return sacct_id(sacct, error) && sacct_times(sacct, error) &&
-	       sacct_count(sacct, KEY_UID, &sacct->uid, error) &&
+	return sacct_id(sacct, error) && sacct_has_substance(sacct, error) &&
+	       sacct_times(sacct, error) && sacct_count(sacct, KEY_UID, &sacct->uid, error) &&
 	       sacct_count(sacct, KEY_NR_NODES, &sacct->job.nr_nodes, error) &&
 	       sacct_count(sacct, KEY_NR_CPUS, &sacct->job.nr_cpus, error) &&
 	       sacct_nodes(sacct, error);

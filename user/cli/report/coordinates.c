@@ -23,6 +23,7 @@ enum {
 struct fields {
 	char *items[MAX_FIELDS];
 	u32 count;
+	bool has_semicolons;
 };
 
 struct reader {
@@ -71,6 +72,7 @@ static void split(const struct reader *reader, const char *p, const char *separa
 	bool merges = strchr(separators, ' ');
 	char *out = reader->scratch;
 
+	fields->has_semicolons = strchr(p, ';');
 	for (fields->count = 0; fields->count < MAX_FIELDS; p++) {
 		p += merges ? strspn(p, separators) : 0;
 		if (*p == '#' && merges)
@@ -137,12 +139,17 @@ static int find_node(const struct reader *reader, const struct fields *fields)
 	return node < 0 ? roster_find(reader->roster, name) : node;
 }
 
-/* A comma that is no separator is a decimal one, unless it could set off thousands. */
-static bool parse_coordinate(const char *text, double *value)
+/*
+ * A comma that is no separator is a decimal one, unless it could set off thousands. Where
+ * semicolons separate the fields, a point could do that too.
+ */
+static bool parse_coordinate(const char *text, bool has_semicolons, double *value)
 {
 	char copy[64], *comma, *end;
 
 	if (name_copy(copy, sizeof(copy), text))
+		return false;
+	if (has_semicolons && strchr(copy, '.') && strlen(strchr(copy, '.')) == 4 && copy[0] != '0')
 		return false;
 	comma = strchr(copy, ',');
 	if (comma && strlen(comma) != 4)
@@ -171,7 +178,7 @@ static int take_place(struct reader *reader, int node, const struct fields *fiel
 	for (int axis = 0; axis < NR_AXES; axis++) {
 		if (!texts[axis][0])
 			return error_set(error, -EINVAL, "%s has no %c", name, 'x' + axis);
-		if (!parse_coordinate(texts[axis], &place.at[axis]))
+		if (!parse_coordinate(texts[axis], fields->has_semicolons, &place.at[axis]))
 			return error_set(error, -EINVAL,
 					 "%s's %c is '%s', which is not a coordinate", name,
 					 'x' + axis, texts[axis]);
