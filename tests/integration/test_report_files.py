@@ -2,6 +2,7 @@
 """Reports read the tables behind the views, and any number of daily files as if they were one."""
 
 import contextlib
+import os
 import random
 import shutil
 
@@ -100,6 +101,15 @@ def test_accounting_beside_the_daily_files(days):
 def test_a_damaged_day_is_named(days):
     days.lab.path(f"planted-{DAYS[1]}.db").write_text("damaged" * 100)
     assert f"planted-{DAYS[1]}.db: file is not a database" in days.error("links")
+
+
+def test_days_before_the_report_s_time_stay_closed(days):
+    old = days.lab.path("planted-2023-11-01.db")
+    old.write_text("damaged" * 100)
+    os.utime(old, (T0 - 100000, T0 - 100000))
+    assert days.json("job", 42)["facts"]["start"] == T0 + 30
+    assert days.json("outliers", "Active", since=T0)["facts"]["nodes"] == 6
+    assert "not a database" in days.error("outliers", "Active")
 
 
 def wander(rng, value, top):

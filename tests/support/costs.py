@@ -30,7 +30,10 @@ def memory_kb(daemon):
 
 
 def run_timed(argv, **popen):
-    """Runs a program that must succeed. Returns its seconds, its CPU seconds and its peak MiB."""
+    """Runs a program that must succeed. Returns its seconds, its CPU seconds and its peak MiB.
+
+    The kernel counts this Python's own size towards that peak, so it is never below about 15.
+    """
     start = time.monotonic()
     with subprocess.Popen(list(map(str, argv)), stdout=subprocess.DEVNULL, **popen) as process:
         _, process.returncode, usage = os.wait4(process.pid, 0)

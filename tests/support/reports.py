@@ -22,7 +22,7 @@ class Reports:
             for job_id, start, end, nodes, *texts in jobs:
                 for node in nodes:
                     feed.send(job={"job_id": job_id, "start_ns": nanoseconds(start or 0),
-                                   "end_ns": nanoseconds(end or 0), "node_list": node,
+                                   "end_ns": nanoseconds(end or 0), "node": node,
                                    **(texts[0] if texts else {})})
 
     def simulate(self, *words):

@@ -2,12 +2,14 @@
 /*
  * Simulates a cluster that runs jobs, and writes its samples through a store.
  *
- *	plant_cluster [-n NODES] [-t TICKS] [-i SECONDS] [-s SET,...] KIND:TARGET
+ *	plant_cluster [-n NODES] [-t TICKS] [-i SECONDS] [-d DAY] [-s SET,...] KIND:TARGET
  *
  * Job 4242 has the first 64 nodes for the middle of the time. Its memory grows unevenly until the
  * OOM killer ends it, and it writes checkpoints. Jobs of random sizes and lengths fill the other
  * nodes. For one tick, two thirds of the way, the node at five eighths opens many files. Around
  * then the links stall in one region of a cubic torus with two nodes at each place.
+ *
+ * -d starts that many days later, and adds 100,000 to the jobs' ids for each.
  */
 #include <math.h>
 #include <metrics/cpu.h>
@@ -23,8 +25,8 @@
 #include "lib/xalloc.h"
 #include "store/store.h"
 
-#define FIRST_TICK  1767268800ULL /* noon UTC on 1 January 2026 */
-#define STAR_JOB    4242
+#define FIRST_TICK  (1767268800ULL + 86400ULL * day) /* noon UTC on 1 January 2026 */
+#define STAR_JOB    (4242 + 100000ULL * day)
 #define STAR_NODES  64
 #define STAR_VICTIM 17
 #define NR_CPUS	    64
@@ -52,7 +54,7 @@ struct set {
 	struct kmetric_sample **samples;
 };
 
-static u32 nr_nodes = 256, nr_ticks = 360, interval = 10, tick;
+static u32 nr_nodes = 256, nr_ticks = 360, interval = 10, day, tick;
 static struct node *nodes;
 
 static double uniform(void)
@@ -151,7 +153,7 @@ static void start_job(u32 first, u32 count, u64 id, u32 length)
 
 static void schedule(void)
 {
-	static u64 next_id = STAR_JOB + 1;
+	static u64 nr_started;
 
 	for (u32 i = 0; i < nr_nodes; i++)
 		if (tick >= nodes[i].job_end)
@@ -165,7 +167,8 @@ static void schedule(void)
 		for (count = 0; count < wanted && i + count < nr_nodes && !nodes[i + count].job;)
 			count++;
 		if (count == wanted && uniform() < 0.3)
-			start_job(i, count, next_id++, 2 + nr_ticks * (0.02 + 0.3 * uniform()));
+			start_job(i, count, STAR_JOB + ++nr_started,
+				  2 + nr_ticks * (0.02 + 0.3 * uniform()));
 	}
 }
 
@@ -303,20 +306,22 @@ int main(int argc, char **argv)
 	struct string_list names = { 0 };
 	int option;
 
-	while ((option = getopt(argc, argv, "n:t:i:s:")) != -1) {
+	while ((option = getopt(argc, argv, "n:t:i:d:s:")) != -1) {
 		if (option == 'n')
 			nr_nodes = strtoul(optarg, NULL, 10);
 		else if (option == 't')
 			nr_ticks = strtoul(optarg, NULL, 10);
 		else if (option == 'i')
 			interval = strtoul(optarg, NULL, 10);
+		else if (option == 'd')
+			day = strtoul(optarg, NULL, 10);
 		else if (option == 's')
 			parse_list(optarg, &names);
 		else
 			return 2;
 	}
 	if (argc - optind != 1 || nr_nodes % 7919 == 0 || nr_ticks < 3 || !interval) {
-		fputs("usage: plant_cluster [-n NODES] [-t TICKS] [-i SECONDS] [-s SET,...] KIND:TARGET\n",
+		fputs("usage: plant_cluster [-n NODES] [-t TICKS] [-i SECONDS] [-d DAY] [-s SET,...] KIND:TARGET\n",
 		      stderr);
 		return 2;
 	}

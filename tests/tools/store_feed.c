@@ -176,7 +176,7 @@ static int put(const json_t *json)
 
 static int put_job(const json_t *json)
 {
-	char *node = (char *)text(json, "node_list");
+	char *node = (char *)(text(json, "node") ?: text(json, "node_list"));
 
 	return count_new(
 		history_add_job(history,
@@ -187,7 +187,7 @@ static int put_job(const json_t *json)
 						       .state = text(json, "state"),
 						       .start_ns = number(json, "start_ns"),
 						       .end_ns = number(json, "end_ns"),
-						       .node_list = node,
+						       .node_list = text(json, "node_list"),
 						       .nodes = &node,
 						       .nr_listed = !!node },
 				&error));

@@ -8,6 +8,9 @@
 #include "lib/xalloc.h"
 #include "store/sqlite/daily.h"
 
+/* How far a node's clock may be ahead of the file system's, in seconds. */
+#define CLOCK_SLACK 86400
+
 void archive_list(const char *target, struct string_list *paths)
 {
 	if (!access(target, F_OK))
@@ -34,11 +37,17 @@ static int connect_to(const char *path, struct db **out, struct error *error)
 	return 0;
 }
 
-static void find_times(struct db *db, struct archive_file *file)
+void archive_survey(struct archive *archive, struct archive_file *file)
 {
-	sqlite3_stmt *sets = db_query(db, 0, "SELECT id FROM _sets");
+	struct db *db = file->is_surveyed ? NULL : archive_borrow(archive, file);
+	sqlite3_stmt *sets;
 
-	while (db_next(db, sets)) {
+	if (!db)
+		return;
+	file->is_surveyed = true;
+	file->first = INFINITY;
+	file->last = -INFINITY;
+	for (sets = db_query(db, 0, "SELECT id FROM _sets"); db_next(db, sets);) {
 		sqlite3_stmt *ends =
 			db_query(db, sqlite3_column_int(sets, 0),
 				 "SELECT ifnull((SELECT min(time) FROM _ticks_#), 9e999), "
@@ -49,36 +58,52 @@ static void find_times(struct db *db, struct archive_file *file)
 			file->last = fmax(file->last, sqlite3_column_double(ends, 1));
 		}
 	}
+	/* An aggregator may be adding to it. */
+	if (file == &archive->files[archive->count - 1])
+		file->last = INFINITY;
+	archive_return(archive, db);
+}
+
+/* Opening a file costs milliseconds, and there may be years of them. Its date costs nothing. */
+static double find_written(const char *path)
+{
+	char *log = xasprintf("%s-wal", path);
+	struct stat st;
+	double written = stat(path, &st) ? INFINITY : (double)st.st_mtime;
+
+	if (!stat(log, &st) && st.st_size)
+		written = fmax(written, st.st_mtime);
+	free(log);
+	return written + CLOCK_SLACK;
 }
 
 int archive_open(struct archive *archive, const char *target, struct error *error)
 {
 	struct string_list paths = { 0 };
-	int err = 0;
+	int err = -ENODATA;
+	struct db *db;
+	u32 count;
 
 	pthread_mutex_init(&archive->lock, NULL);
 	archive_list(target, &paths);
 	if (!paths.count)
 		string_list_add(&paths, target);
-	archive->files = xzalloc(paths.count * sizeof(*archive->files));
-	for (u32 i = 0; i < paths.count && (!err || err == -ENODATA); i++) {
-		struct archive_file *file = &archive->files[archive->count];
-		struct db *db;
+	for (count = paths.count + 1; count > 1 && err == -ENODATA;)
+		err = connect_to(paths.items[--count - 1], &db, error);
+	archive->files = xzalloc(count * sizeof(*archive->files));
+	for (u32 i = 0; !err && i < count; i++) {
+		double written = i + 1 < count && strcmp(paths.items[i], target) ?
+					 find_written(paths.items[i]) :
+					 INFINITY;
 
-		err = connect_to(paths.items[i], &db, error);
-		if (err)
-			continue;
-		*file = (struct archive_file){ xstrdup(paths.items[i]), INFINITY, -INFINITY };
-		archive->count++;
-		find_times(db, file);
-		archive_return(archive, db);
+		archive->files[archive->count++] = (struct archive_file){ xstrdup(paths.items[i]),
+									  written, -INFINITY,
+									  .last = written };
 	}
+	if (!err)
+		archive_return(archive, db);
 	string_list_free(&paths);
-	if (err && (err != -ENODATA || !archive->count))
-		return err;
-	/* An aggregator may be adding to it. */
-	archive->files[archive->count - 1].last = INFINITY;
-	return archive_status(archive, error);
+	return err;
 }
 
 void archive_close(struct archive *archive)
@@ -109,6 +134,8 @@ struct db *archive_borrow(struct archive *archive, const struct archive_file *fi
 			db = take_idle(archive, i);
 	if (!archive->err && !db)
 		archive->err = connect_to(file->path, &db, &archive->error);
+	if (archive->err == -ENODATA)
+		archive->err = 0;
 	pthread_mutex_unlock(&archive->lock);
 	return db;
 }

@@ -13,7 +13,9 @@
 
 struct archive_file {
 	char *path;
-	double first, last; /* its samples lie within these */
+	double written;	    /* it knows of nothing that happened later */
+	double first, last; /* its samples lie within these, which archive_survey() moves in */
+	bool is_surveyed;
 };
 
 /* Starts zeroed. */
@@ -29,9 +31,12 @@ struct archive {
 };
 
 void archive_list(const char *target, struct string_list *paths);
-/* Files that are still empty are left out. Whatever the result, end with archive_close(). */
+/* Opens only the newest file that is not empty, which becomes the last. Whatever the result, end with archive_close(). */
 int archive_open(struct archive *archive, const char *target, struct error *error);
 void archive_close(struct archive *archive);
+
+/* Not while other threads use the archive. */
+void archive_survey(struct archive *archive, struct archive_file *file);
 
 static inline bool archive_overlaps(const struct archive_file *file, double since, double until)
 {
@@ -40,7 +45,8 @@ static inline bool archive_overlaps(const struct archive_file *file, double sinc
 
 /*
  * A connection that only reads, for this thread alone until it is returned. A failure, be it to
- * open the file or on a connection that was returned, sticks: from then on this gives NULL.
+ * open the file or on a connection that was returned, sticks: from then on this gives NULL. So
+ * does an empty file, which is no failure.
  */
 struct db *archive_borrow(struct archive *archive, const struct archive_file *file);
 void archive_return(struct archive *archive, struct db *db);

@@ -5,7 +5,8 @@
 #include "cli/report/merge.h"
 
 #define DIGITS "0123456789"
-#define DAY    86400
+/* Covers how far last_seen may be behind, in seconds. */
+#define SLACK 3600
 
 /* The jobs with that name, else those with the nearest ids, else the newest. */
 #define NEAREST                                                                              \
@@ -76,8 +77,9 @@ int jobs_find_subject(struct report *report, double *since, double *until, struc
 			 "WHERE job_id = ?",
 			 DB_INT(report->job_id));
 	while (db_next(report->db, times)) {
-		*since = fmax(*since, lookup_number(times, 0) - DAY);
-		*until = fmin(*until, fmax(lookup_number(times, 1), lookup_number(times, 2)) + DAY);
+		*since = fmax(*since, lookup_number(times, 0) - SLACK);
+		*until = fmin(*until,
+			      fmax(lookup_number(times, 1), lookup_number(times, 2)) + SLACK);
 	}
 	return 0;
 }

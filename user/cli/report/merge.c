@@ -4,7 +4,7 @@
 #include "cli/report/lookup.h"
 #include "store/sqlite/statement.h"
 
-#define NEWER(column) column " = ifnull(excluded." column ", " column ")"
+#define EITHER(column) column " = ifnull(" column ", excluded." column ")"
 #define BY(fold, column)                                                        \
 	column " = coalesce(" fold "(" column ", excluded." column "), " column \
 	       ", excluded." column ")"
@@ -14,7 +14,7 @@ struct table {
 	const char *name;
 	const char *columns;
 	const char *key;
-	const char *update; /* of a row that an earlier file had too */
+	const char *update; /* of a row that another file had too */
 };
 
 /* clang-format off */
@@ -32,9 +32,9 @@ static const struct table jobs = {
 	"job_id, uid, first_seen, last_seen, label, name, user, account, partition, state, "
 	"exit_code, start_time, end_time, nr_nodes",
 	"job_id",
-	WIDEN_SEEN ", " BY("min", "start_time") ", " BY("max", "end_time") ", " NEWER("uid") ", "
-	NEWER("label") ", " NEWER("name") ", " NEWER("user") ", " NEWER("account") ", "
-	NEWER("partition") ", " NEWER("state") ", " NEWER("exit_code") ", " NEWER("nr_nodes")
+	WIDEN_SEEN ", " BY("min", "start_time") ", " BY("max", "end_time") ", " EITHER("uid") ", "
+	EITHER("label") ", " EITHER("name") ", " EITHER("user") ", " EITHER("account") ", "
+	EITHER("partition") ", " EITHER("state") ", " EITHER("exit_code") ", " EITHER("nr_nodes")
 };
 /* clang-format on */
 
@@ -83,40 +83,66 @@ static void copy_rows(struct report *report, const struct archive_file *file,
 
 void merge_names(struct report *report, double since, double until)
 {
-	const struct archive *archive = &report->archive;
+	struct archive *archive = &report->archive;
 
 	for (u32 i = 0; archive->count > 1 && i < archive->count; i++) {
-		if (i + 1 < archive->count && !archive_overlaps(&archive->files[i], since, until))
+		struct archive_file *file = &archive->files[i];
+
+		if (archive_overlaps(file, since, until))
+			archive_survey(archive, file);
+		if (i + 1 < archive->count && !archive_overlaps(file, since, until))
 			continue;
-		copy_rows(report, &archive->files[i], &nodes, "");
-		copy_rows(report, &archive->files[i], &sets, "WHERE name NOT NULL");
-		copy_rows(report, &archive->files[i], &metrics, "");
+		copy_rows(report, file, &nodes, "");
+		copy_rows(report, file, &sets, "WHERE name NOT NULL");
+		copy_rows(report, file, &metrics, "");
 	}
+}
+
+static void copy_jobs(struct report *report, struct archive_file *file, const char *choice)
+{
+	/* Now, while it is open. */
+	archive_survey(&report->archive, file);
+	copy_rows(report, file, &jobs, choice);
+	copy_rows(report, file, &job_nodes,
+		  lookup_sql(report, "WHERE job_id IN (SELECT job_id FROM jobs %s)", choice));
+}
+
+/* No file that was written before a job started can know much of it. */
+static double find_start(struct report *report, const char *choice)
+{
+	sqlite3_stmt *stmt = lookup_prepare(
+		report, "SELECT min(ifnull(start_time, first_seen)) FROM (SELECT * FROM jobs %s)",
+		choice);
+	double start = db_next(report->db, stmt) ? lookup_number(stmt, 0) : NAN;
+
+	sqlite3_finalize(stmt);
+	return start;
 }
 
 void merge_jobs(struct report *report, const char *choice)
 {
-	const char *of_jobs = lookup_sql(report, "WHERE job_id IN (SELECT job_id FROM jobs %s)",
-					 choice);
-	const struct archive *archive = &report->archive;
+	struct archive *archive = &report->archive;
 
-	for (u32 i = 0; archive->count > 1 && i < archive->count; i++) {
-		copy_rows(report, &archive->files[i], &jobs, choice);
-		copy_rows(report, &archive->files[i], &job_nodes, of_jobs);
-	}
+	for (u32 i = archive->count; archive->count > 1 && i--;)
+		if (!(archive->files[i].written < find_start(report, choice)))
+			copy_jobs(report, &archive->files[i], choice);
 }
 
 void merge_jobs_between(struct report *report, double since, double until)
 {
+	const char *in_time =
+		lookup_sql(report,
+			   "WHERE ifnull(start_time, first_seen) <= %f AND "
+			   "max(ifnull(end_time, last_seen), ifnull(last_seen, 0)) < %f IS NOT 1",
+			   fmin(until + 1, 1e12), fmax(since - 1, 0));
+	struct archive *archive = &report->archive;
 	sqlite3_stmt *open;
 
-	if (report->archive.count == 1)
+	if (archive->count == 1)
 		return;
-	merge_jobs(report, lookup_sql(report,
-				      "WHERE ifnull(start_time, first_seen) <= %f AND "
-				      "max(ifnull(end_time, last_seen), ifnull(last_seen, 0)) < %f "
-				      "IS NOT 1",
-				      fmin(until + 1, 1e12), fmax(since - 1, 0)));
+	for (u32 i = archive->count; i--;)
+		if (archive->files[i].written >= since)
+			copy_jobs(report, &archive->files[i], in_time);
 	/* Accounting has these as running, and collectors may have seen them end before that time. */
 	open = lookup_prepare(report, "SELECT group_concat(job_id) FROM jobs "
 				      "WHERE end_time IS NULL AND last_seen IS NULL");

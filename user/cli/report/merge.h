@@ -12,7 +12,10 @@
 void merge_begin(struct report *report);
 /* Fills nodes, metrics and _sets from the newest file and those that have samples of that time. */
 void merge_names(struct report *report, double since, double until);
-/* Adds to jobs and job_nodes. @choice is the SQL that follows "FROM jobs". */
+/*
+ * Adds to jobs and job_nodes. @choice is the SQL that follows "FROM jobs". It goes from the newest
+ * file back to the start of the jobs that it has found.
+ */
 void merge_jobs(struct report *report, const char *choice);
 /* The same for the jobs that ran in that time. */
 void merge_jobs_between(struct report *report, double since, double until);

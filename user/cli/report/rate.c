@@ -8,7 +8,7 @@
 void rate_base_set(struct rate_base *base, const struct scan *scan,
 		   const struct scan_sample *sample)
 {
-	struct scan_layout *layout = sample->run ? sample->layout : NULL;
+	struct scan_layout *layout = sample->run.is_wanted ? sample->layout : NULL;
 	u32 count = layout ? layout->nr_rows * scan->query->nr_metrics : 0;
 
 	if (base->layout != layout) {
@@ -18,7 +18,7 @@ void rate_base_set(struct rate_base *base, const struct scan *scan,
 	if (!layout)
 		return;
 	base->file = scan->file;
-	base->incarnation = sample->run->incarnation;
+	base->incarnation = sample->run.incarnation;
 	base->mono_ns = sample->mono_ns;
 	if (count > base->capacity) {
 		base->values = xrealloc(base->values, count, sizeof(*base->values));
@@ -38,7 +38,7 @@ void rate_base_free(struct rate_base *base)
 double rate_seconds(const struct rate_base *base, const struct scan *scan,
 		    const struct scan_sample *sample)
 {
-	if (!base->layout || base->incarnation != sample->run->incarnation ||
+	if (!base->layout || base->incarnation != sample->run.incarnation ||
 	    base->mono_ns >= sample->mono_ns || (!sample->previous_id && base->file == scan->file))
 		return 0;
 	return ((u64)sample->mono_ns - base->mono_ns) / 1e9;

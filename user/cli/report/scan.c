@@ -2,24 +2,30 @@
 #include "cli/report/scan.h"
 
 #include <math.h>
-#include <uapi/kmetric_app.h>
 
 #include "lib/xalloc.h"
 #include "store/sqlite/format.h"
 #include "store/sqlite/statement.h"
+#include "store/store.h"
 
 /* Batches grow to this many samples, and end sooner if the index has little that is wanted. */
 #define BATCH_SAMPLES 8192
 #define BATCH_STEPS   (1 << 18)
 /* A look-up costs as much as stepping over this many rows. */
 #define NEAR 4
-/* Beyond one for each node, this many runs and layouts are remembered. */
-#define MAX_REMEMBERED 65536
+/* Beyond one for each node, this many layouts are remembered. */
+#define MAX_LAYOUTS 4096
 
 /* Goes through a table by id. Its statement gives the rows from ?1 on, with the id first. */
 struct cursor {
 	sqlite3_stmt *stmt;
 	s64 at; /* 0 before the first row */
+};
+
+struct tops {
+	s64 schema_id;
+	s64 values[SCAN_MAX_METRICS];
+	UT_hash_handle hh;
 };
 
 struct scan_state {
@@ -33,9 +39,10 @@ struct scan_state {
 	u32 nr_ids;
 	struct last {
 		s64 sample;
-		const struct scan_run *run;
+		s64 run_id;
+		struct scan_run run;
 	} *lasts; /* by a node's index */
-	struct scan_run *runs;
+	struct tops *tops;
 	struct scan_layout *layouts;
 
 	u32 goal;
@@ -46,7 +53,7 @@ struct scan_state {
 	/* During a fetch. */
 	struct db *db;
 	sqlite3_stmt *labels;
-	struct cursor samples, values;
+	struct cursor samples, runs, values;
 };
 
 bool scan_has_rates(const struct scan_query *query)
@@ -74,21 +81,30 @@ void scan_layout_drop(struct scan_layout *layout)
 	free(layout);
 }
 
-static void forget(struct scan_state *state)
+static void forget_layouts(struct scan_state *state)
 {
-	struct scan_layout *layout = state->layouts, *next_layout;
-	struct scan_run *run = state->runs, *next_run;
+	struct scan_layout *layout = state->layouts, *next;
 
 	HASH_CLEAR(hh, state->layouts);
-	HASH_CLEAR(hh, state->runs);
-	for (; layout; layout = next_layout) {
-		next_layout = layout->hh.next;
+	for (; layout; layout = next) {
+		next = layout->hh.next;
 		scan_layout_drop(layout);
 	}
-	for (; run; run = next_run) {
-		next_run = run->hh.next;
-		free(run);
+}
+
+static void free_state(struct scan_state *state)
+{
+	struct tops *tops = state->tops, *next;
+
+	HASH_CLEAR(hh, state->tops);
+	for (; tops; tops = next) {
+		next = tops->hh.next;
+		free(tops);
 	}
+	forget_layouts(state);
+	free(state->nodes);
+	free(state->lasts);
+	free(state);
 }
 
 void scan_start(struct scan *scan)
@@ -105,12 +121,8 @@ void scan_start(struct scan *scan)
 
 void scan_end(struct scan *scan)
 {
-	if (scan->state) {
-		forget(scan->state);
-		free(scan->state->nodes);
-		free(scan->state->lasts);
-	}
-	free(scan->state);
+	if (scan->state)
+		free_state(scan->state);
 	free(scan->samples);
 	free(scan->values);
 	*scan = (struct scan){ .next = NAN };
@@ -195,6 +207,12 @@ static void prepare(struct scan_state *state, const struct scan_query *query)
 					    state->has_rates ? ", back, mono_ns, after_gap" : "",
 					    state->set))
 	};
+	state->runs = (struct cursor){
+		.stmt = statement_prepare(
+			db, sqlite3_mprintf("SELECT id, job_id, incarnation, schema_id, app_set "
+					    "FROM _runs_%u WHERE id >= ?",
+					    state->set))
+	};
 	state->labels = statement_prepare(
 		db, sqlite3_mprintf("SELECT instance, nth, position, top FROM _labels "
 				    "WHERE layout = ? AND +metric = ? AND (%s) ORDER BY position",
@@ -246,42 +264,38 @@ static struct scan_layout *find_layout(struct scan_state *state, s64 id)
 	return layout;
 }
 
-static const struct scan_run *find_run(struct scan *scan, s64 id)
+static const s64 *find_tops(struct scan_state *state, u32 nr_metrics, s64 schema_id)
 {
-	const struct scan_query *query = scan->query;
-	struct scan_state *state = scan->state;
-	struct scan_run *run;
-	sqlite3_stmt *stmt;
+	struct tops *tops;
 
-	HASH_FIND_BYHASHVALUE(hh, state->runs, &id, sizeof(id), (u32)id, run);
-	if (run)
-		return run;
-	run = xzalloc(sizeof(*run));
-	run->id = id;
-	HASH_ADD_BYHASHVALUE(hh, state->runs, id, sizeof(id), (u32)id, run);
-	stmt = db_query(
-		state->db, state->set,
-		"SELECT job_id, incarnation, incarnation IS NULL, ifnull(app_set IN (?2, '" KMETRIC_APP_PREFIX
-		"' || ?2), 1), "
-		"  w.number, w.top FROM _runs_# r "
-		"LEFT JOIN _wraps w ON w.set_id = # AND w.schema_id = r.schema_id "
-		"  AND w.number IN (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) WHERE r.id = ?1",
-		DB_INT(id), DB_TEXT(query->set));
-	for (u32 i = 0; stmt && i < SCAN_MAX_METRICS; i++)
-		sqlite3_bind_int64(stmt, 3 + i,
-				   i < query->nr_metrics && query->metrics[i].is_rate ?
-					   state->numbers[i] :
-					   -1);
-	while (db_next(state->db, stmt)) {
-		run->job_id = sqlite3_column_int64(stmt, 0);
-		run->incarnation = sqlite3_column_int64(stmt, 1);
-		run->is_imported = sqlite3_column_int(stmt, 2);
-		run->is_wanted = sqlite3_column_int(stmt, 3);
-		for (u32 i = 0; i < query->nr_metrics; i++)
-			if (state->numbers[i] == sqlite3_column_int64(stmt, 4))
-				run->tops[i] = run->tops[i] ?: sqlite3_column_int64(stmt, 5);
-	}
-	return run;
+	HASH_FIND_BYHASHVALUE(hh, state->tops, &schema_id, sizeof(s64), (u32)schema_id, tops);
+	if (tops)
+		return tops->values;
+	tops = xzalloc(sizeof(*tops));
+	tops->schema_id = schema_id;
+	HASH_ADD_BYHASHVALUE(hh, state->tops, schema_id, sizeof(s64), (u32)schema_id, tops);
+	for (u32 i = 0; i < nr_metrics; i++)
+		tops->values[i] = db_run(state->db, state->set,
+					 "SELECT top FROM _wraps "
+					 "WHERE set_id = # AND number = ? AND schema_id = ?",
+					 DB_INT(state->numbers[i]), DB_INT(schema_id));
+	return tops->values;
+}
+
+static struct scan_run read_run(struct scan_state *state, const struct scan_query *query, s64 id)
+{
+	sqlite3_stmt *stmt = state->runs.stmt;
+
+	if (!cursor_find(state->db, &state->runs, id))
+		return (struct scan_run){ 0 };
+	return (struct scan_run){
+		.job_id = sqlite3_column_int64(stmt, 1),
+		.is_imported = sqlite3_column_type(stmt, 2) == SQLITE_NULL,
+		.incarnation = sqlite3_column_int64(stmt, 2),
+		.tops = find_tops(state, query->nr_metrics, sqlite3_column_int64(stmt, 3)),
+		.is_wanted = !query->is_app ||
+			     !strcmp(set_short_name(db_column_text(stmt, 4)), query->set),
+	};
 }
 
 /* A number of 2^63 or more is stored as its digits. */
@@ -335,7 +349,7 @@ static void read_sample(struct scan *scan, struct scan_sample *sample, bool may_
 {
 	struct scan_state *state = scan->state;
 	sqlite3_stmt *stmt = state->samples.stmt;
-	const struct scan_run *run = state->lasts[sample->node].run;
+	struct last *last = &state->lasts[sample->node];
 	s64 run_id;
 
 	if (!cursor_find(state->db, &state->samples, sample->id))
@@ -344,11 +358,12 @@ static void read_sample(struct scan *scan, struct scan_sample *sample, bool may_
 	if (!sample->layout->nr_rows && !may_be_empty)
 		return;
 	run_id = sqlite3_column_int64(stmt, 1);
-	if (!run || run->id != run_id)
-		run = state->lasts[sample->node].run = find_run(scan, run_id);
-	if (!run->is_wanted)
+	if (last->run_id != run_id)
+		last->run = read_run(state, scan->query, run_id);
+	last->run_id = run_id;
+	sample->run = last->run;
+	if (!sample->run.is_wanted)
 		return;
-	sample->run = run;
 	if (state->has_rates) {
 		s64 back = sqlite3_column_int64(stmt, 4);
 
@@ -495,7 +510,7 @@ static void read_previous_samples(struct scan *scan)
 	for (u32 i = 0; i < scan->nr_samples; i++) {
 		struct scan_sample sample = scan->samples[i];
 
-		if (!sample.run)
+		if (!sample.run.is_wanted)
 			continue;
 		if (sample.previous_id && sample.previous_id != state->lasts[sample.node].sample) {
 			scan->samples[i].previous = state->nr_held;
@@ -510,12 +525,8 @@ static void read_batch(struct scan *scan)
 {
 	struct scan_state *state = scan->state;
 
-	if (HASH_COUNT(state->runs) + HASH_COUNT(state->layouts) >
-	    2 * scan->query->roster->count + MAX_REMEMBERED) {
-		forget(state);
-		for (u32 i = 0; i < scan->query->roster->count; i++)
-			state->lasts[i].run = NULL;
-	}
+	if (HASH_COUNT(state->layouts) > scan->query->roster->count + MAX_LAYOUTS)
+		forget_layouts(state);
 	/* Whoever wants only the first samples should not wait for many. */
 	state->goal = MIN(2 * state->goal + 1, BATCH_SAMPLES);
 	state->nr_steps = state->nr_held = state->nr_values = 0;
@@ -529,6 +540,7 @@ static void read_batch(struct scan *scan)
 		read_previous_samples(scan);
 	sqlite3_finalize(state->labels);
 	sqlite3_finalize(state->samples.stmt);
+	sqlite3_finalize(state->runs.stmt);
 	sqlite3_finalize(state->values.stmt);
 }
 

@@ -50,13 +50,11 @@ struct scan_layout {
 };
 
 struct scan_run {
-	s64 id;
 	s64 job_id; /* 0 for none, several or unknown */
 	s64 incarnation;
+	const s64 *tops; /* by metric: the largest value of a narrow counter, or 0 */
 	bool is_imported;
 	bool is_wanted;
-	s64 tops[SCAN_MAX_METRICS]; /* the largest value of a narrow counter, or 0 */
-	UT_hash_handle hh;
 };
 
 struct scan_sample {
@@ -68,7 +66,7 @@ struct scan_sample {
 	/* That sample's place in the batch, if it is not the node's last that the scan gave; else 0. */
 	u32 previous;
 	s64 mono_ns;
-	const struct scan_run *run; /* NULL if the sample is of no use */
+	struct scan_run run; /* unless that is wanted, the sample is of no use */
 	struct scan_layout *layout;
 	size_t first_value; /* in the batch; a value for each row and metric */
 };

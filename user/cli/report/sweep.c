@@ -47,7 +47,7 @@ struct sweep sweep_of_metric(const struct report *report, const struct metric_so
 static bool find_values(const struct pass *pass, const struct scan *scan,
 			const struct scan_sample *sample, u32 row, double seconds, double *values)
 {
-	const struct rate_base *base = &pass->nodes[sample->node].bases[sample->run->is_imported];
+	const struct rate_base *base = &pass->nodes[sample->node].bases[sample->run.is_imported];
 	const long double *before = seconds ? rate_find_row(base, scan, sample, row) : NULL;
 	const struct scan_query *query = scan->query;
 	const long double *now = scan->values + sample->first_value +
@@ -60,7 +60,7 @@ static bool find_values(const struct pass *pass, const struct scan *scan,
 
 		if (before && query->metrics[i].is_rate)
 			value = rate_rise(now[i], before[i],
-					  sample->run->tops[i] ?: sample->layout->rows[row].top,
+					  sample->run.tops[i] ?: sample->layout->rows[row].top,
 					  sample->after_gap) /
 				seconds;
 		value *= query->metrics[i].factor;
@@ -92,7 +92,7 @@ static bool take_rows(struct pass *pass, const struct scan *scan, const struct s
 
 	row.time = sample->time;
 	row.node = sample->node;
-	row.job_id = sample->run->job_id;
+	row.job_id = sample->run.job_id;
 	row.seconds = seconds;
 	for (u32 i = 0; i < sample->layout->nr_rows; i++) {
 		bool folds = has_row && sweep->fold != SWEEP_EACH_ROW;
@@ -115,7 +115,7 @@ static void take_sample(struct pass *pass, const struct scan *scan,
 			const struct scan_sample *sample)
 {
 	struct pass_node *node = &pass->nodes[sample->node];
-	struct rate_base *base = &node->bases[sample->run->is_imported];
+	struct rate_base *base = &node->bases[sample->run.is_imported];
 	/* Two files have one sample if it was imported too, or if one is a copy of the other. */
 	bool is_repeat = node->time == sample->time && node->file && node->file != scan->file;
 	double seconds = 0;
@@ -159,7 +159,7 @@ static void advance(struct pass *pass, struct source *source, double limit)
 	for (; source->nr_taken < scan->nr_samples && !pass->is_done &&
 	       turn_of(pass, source) <= limit;
 	     source->nr_taken++)
-		if (scan->samples[source->nr_taken].run)
+		if (scan->samples[source->nr_taken].run.is_wanted)
 			take_sample(pass, scan, &scan->samples[source->nr_taken]);
 	if (isnan(turn_of(pass, source))) {
 		scan_end(scan);
