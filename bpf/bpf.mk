@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # Each bpf/NAME.bpf.c becomes NAME.skel.h. The objects suit every little-endian architecture.
 
-BPF_CLANG ?= clang-19
+BPF_CLANG ?= $(if $(shell command -v clang-19),clang-19,clang)
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 BPF_CFLAGS = -target bpfel -mcpu=v3 -O2 -g -Wall -Werror -Iinclude \
 	-idirafter /usr/include/$(shell gcc -print-multiarch) -fdebug-prefix-map=$(CURDIR)=.

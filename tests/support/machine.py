@@ -42,6 +42,7 @@ class Machine:
         server = "on" if self.number == 1 else "off"
         append = ["root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off tsc=reliable",
                   "no_timer_check cryptomgr.notests systemd.default_timeout_start_sec=600",
+                  "modprobe.blacklist=ata_piix,ata_generic,floppy,psmouse,pcspkr,i2c_piix4",
                   f"systemd.hostname={self.name} systemd.setenv=ADDRESS=192.0.2.{self.number}"]
         self.process = subprocess.Popen([
             "setpriv", "--pdeathsig", "TERM", "qemu-system-x86_64", "-nodefaults", *accelerator(),
@@ -106,7 +107,7 @@ class Machine:
     def wait_until(self, script, deadline=180):
         """Runs it until it succeeds."""
         loop = f"""until out=$(bash -eo pipefail -c {shlex.quote(script)} 2>&1); do
-            ((SECONDS < {deadline})) || {{ echo "$out"; exit 1; }}; sleep 1; done; echo "$out" """
+            ((SECONDS < {deadline})) || {{ echo "$out"; exit 1; }}; sleep 3; done; echo "$out" """
         return self._require(self._ssh(loop), script)
 
     def receive(self, folder, place):
