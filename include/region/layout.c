@@ -71,11 +71,13 @@ void layout_destroy(struct layout *layout)
 	for (i = 0; i < layout->nr_rings; i++)
 		env_free(layout->entries[i]);
 	env_free(layout->entries);
-	while (layout->schemas) {
-		struct layout_schema *schema = layout->schemas;
+	for (i = 0; i < LAYOUT_SCHEMA_CHAINS; i++) {
+		while (layout->schemas[i]) {
+			struct layout_schema *schema = layout->schemas[i];
 
-		layout->schemas = schema->next;
-		env_free(schema);
+			layout->schemas[i] = schema->next;
+			env_free(schema);
+		}
 	}
 	heap_destroy(&layout->heap);
 }
@@ -108,11 +110,17 @@ static void layout_give(struct layout *layout, u64 offset, u64 size)
 	heap_give(&layout->heap, offset, size);
 }
 
+static struct layout_schema **layout_schema_chain(struct layout *layout, u64 id)
+{
+	return &layout->schemas[id % LAYOUT_SCHEMA_CHAINS];
+}
+
 static int layout_get_schema(struct layout *layout, struct layout_entry *entry,
 			     const struct kmetric_metric_desc *metrics)
 {
 	u64 size = entry->desc.nr_metrics * sizeof(*metrics);
-	struct layout_schema *schema = layout->schemas;
+	struct layout_schema **chain = layout_schema_chain(layout, entry->desc.schema_id);
+	struct layout_schema *schema = *chain;
 	int err;
 
 	while (schema && (schema->id != entry->desc.schema_id || schema->size != size))
@@ -129,8 +137,8 @@ static int layout_get_schema(struct layout *layout, struct layout_entry *entry,
 		memcpy(layout->base + schema->offset, metrics, size);
 		schema->id = entry->desc.schema_id;
 		schema->size = size;
-		schema->next = layout->schemas;
-		layout->schemas = schema;
+		schema->next = *chain;
+		*chain = schema;
 	}
 	schema->nr_users++;
 	entry->schema = schema;
@@ -140,7 +148,7 @@ static int layout_get_schema(struct layout *layout, struct layout_entry *entry,
 
 static void layout_put_schema(struct layout *layout, struct layout_schema *schema)
 {
-	struct layout_schema **link = &layout->schemas;
+	struct layout_schema **link = layout_schema_chain(layout, schema->id);
 
 	if (--schema->nr_users)
 		return;

@@ -17,6 +17,8 @@
 #define LAYOUT_NODE_RINGS	  128
 #define LAYOUT_NODE_SIZE(nr_cpus) ((1024 + 32 * (u64)(nr_cpus)) << 10)
 
+#define LAYOUT_SCHEMA_CHAINS 64
+
 struct layout_schema;
 
 struct layout_entry {
@@ -36,8 +38,8 @@ struct layout {
 	u32 nr_rings;
 	u32 first_free; /* no lower index is free */
 	u32 capacity;
-	struct layout_entry **entries; /* NULL where free */
-	struct layout_schema *schemas;
+	struct layout_entry **entries;			     /* NULL where free */
+	struct layout_schema *schemas[LAYOUT_SCHEMA_CHAINS]; /* by id */
 	struct heap heap;
 	/* Optional. Called before a range is first written; puts memory behind a sparse file. */
 	int (*back)(struct layout *layout, u64 offset, u64 size);

@@ -12,6 +12,9 @@
 #define PRIVATE_RINGS 65536
 #define PRIVATE_SIZE  (1ULL << 30)
 
+/* A sweep looks at every ring, so those that end at about one time are freed together. */
+#define SWEEP_PERIOD_NS (NSEC_PER_SEC / 2)
+
 static int publisher_open_private(struct publisher *publisher,
 				  const struct publisher_config *config, struct error *error)
 {
@@ -197,21 +200,26 @@ void publisher_set_job(struct publisher *publisher, u64 job_id)
 	publisher->job_id = job_id;
 }
 
-static u64 expire_rings(struct publisher *publisher, struct region_file *file, u64 mono_now)
+static u64 next_expiry(const struct region_file *file)
 {
-	if (!file->region.base)
-		return LAYOUT_NEVER;
-	if (mono_now >= file->layout.next_expiry) {
-		layout_expire(&file->layout, mono_now);
-		publisher->changed = true;
-	}
-	return file->layout.next_expiry;
+	return file->region.base ? file->layout.next_expiry : LAYOUT_NEVER;
+}
+
+static u64 publisher_next_sweep(const struct publisher *publisher)
+{
+	u64 next = MIN(next_expiry(&publisher->own), next_expiry(&publisher->private));
+
+	return MAX(next, publisher->swept_ns + SWEEP_PERIOD_NS);
 }
 
 u64 publisher_expire(struct publisher *publisher, u64 mono_now)
 {
-	u64 own = expire_rings(publisher, &publisher->own, mono_now);
-	u64 private = expire_rings(publisher, &publisher->private, mono_now);
-
-	return MIN(own, private);
+	if (mono_now >= publisher_next_sweep(publisher)) {
+		if (publisher->own.region.base)
+			layout_expire(&publisher->own.layout, mono_now);
+		layout_expire(&publisher->private.layout, mono_now);
+		publisher->swept_ns = mono_now;
+		publisher->changed = true;
+	}
+	return publisher_next_sweep(publisher);
 }

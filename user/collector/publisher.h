@@ -35,6 +35,7 @@ struct publisher {
 	struct region_file private;
 	struct kmetric_ring_desc common; /* the node, the component id and the history */
 	u64 job_id;
+	u64 swept_ns; /* when rings were last freed */
 	bool changed; /* set by each change to a region, for the caller to clear */
 	LIST_HEAD(, output) outputs;
 };
