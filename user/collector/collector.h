@@ -49,6 +49,8 @@ struct collector {
 
 /* Opens all that collector->settings asks for and runs. Returns only if it cannot start. */
 int collector_run(struct collector *collector, struct error *error);
+/* A sampler that is still blocked keeps what it can reach, until the process ends. */
+void collector_close(struct collector *collector);
 /* Checks what the settings refer to, without taking anything that a running collector has. */
 int collector_check(struct collector *collector, struct error *error);
 /* Reads the configuration again. On failure nothing has changed. */
