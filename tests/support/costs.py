@@ -3,14 +3,16 @@
 
 import contextlib
 import os
+import os
 import re
+import subprocess
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from .daemons import Lab
+from .daemons import TOP, Lab
 
 
 def _family(pid):
@@ -57,6 +59,15 @@ def temporary_lab():
             yield lab
         finally:
             lab.close(show_logs=sys.exc_info()[0])
+
+
+def guest_counts(options, script, *words):
+    """Runs one of tests/bench/guest with vm-run's options, and returns the counts that it names."""
+    kernel = os.environ.get("KMETRIC_KERNELS", "6.12").split()[-1]
+    argv = [TOP / "scripts/vm-run", "--timeout", 900, "--kernel", kernel, *options,
+            TOP / "tests/bench/guest" / script, *words]
+    lines = subprocess.check_output(list(map(str, argv)), text=True).splitlines()
+    return {name: int(count) for name, count in map(str.split, lines)}
 
 
 def run_scenarios(*scenarios):

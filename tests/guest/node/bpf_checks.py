@@ -69,7 +69,7 @@ def nap(times):
 
 
 def disturbance(cpu):
-    """Interrupts, calls of schedule(), and wake-ups on a CPU so far."""
+    """Interrupts, calls of schedule(), and time slices on a CPU so far."""
     interrupts = sum(int(line[1 + cpu]) for line in twins.lines("interrupts")[1:] if len(line) > 4)
     stat = next(line for line in twins.lines("schedstat") if line[0] == f"cpu{cpu}")
     return interrupts, int(stat[3]), int(stat[9])
@@ -82,6 +82,7 @@ def is_left_alone(device, count):
 
 
 def check_default_probes_leave_the_collector_and_an_isolated_cpu_asleep():
+    assert twins.lines("/sys/devices/system/cpu/nohz_full") == [[str(QUIET_CPU)]]
     write("/proc/sys/kernel/sched_schedstats", 1)
     with module("interval=10ms") as device, collector(
             "meminfo,vmstat,cpu,loadavg,netdev,kstat,sched,blockio,oom") as process:
