@@ -203,8 +203,7 @@ def test_an_upgrade_keeps_the_configs_and_the_database(site):
 
 def test_a_node_that_rejects_the_module_reports_from_proc(site):
     """As under Secure Boot, the kernel does not know the key with which DKMS has signed."""
-    site.node.power_off()
-    site.node.start("module.sig_enforce=1")
+    site.node.reboot("module.sig_enforce=1")
     site.node.wait_for_boot()
     wait_for_samples(site)
     assert sources(site.node)["meminfo"] == "file"
@@ -216,8 +215,7 @@ def test_a_node_that_rejects_the_module_reports_from_proc(site):
 def test_a_node_with_no_module_for_its_kernel_takes_it_up_when_it_comes(site):
     module = site.node.run("modinfo -n kmetric").strip()
     site.node.run(f"mv {module} /root/aside; depmod")
-    site.node.power_off()
-    site.node.start()
+    site.node.reboot()
     site.node.wait_for_boot()
     wait_for_samples(site)
     why = status(site.node, "collector")["module"]

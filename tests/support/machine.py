@@ -46,7 +46,7 @@ class Machine:
                   f"systemd.hostname={self.name} systemd.setenv=ADDRESS=192.0.2.{self.number}"]
         self.process = subprocess.Popen([
             "setpriv", "--pdeathsig", "TERM", "qemu-system-x86_64", "-nodefaults", *accelerator(),
-            "-display", "none", "-m", "2048", "-serial", f"file:{self.console}",
+            "-no-reboot", "-display", "none", "-m", "2048", "-serial", f"file:{self.console}",
             "-kernel", system() / "vmlinuz", "-initrd", system() / "initrd.img",
             "-append", " ".join([*append, *kernel_arguments]),
             "-drive", f"file={self.disk},format=raw,if=virtio,cache=unsafe",
@@ -63,14 +63,11 @@ class Machine:
             return self._ssh("systemctl is-system-running --wait").stdout.strip()
         return wait_for(state, f"{self.name} to boot", DEADLINE)
 
-    def reboot(self):
-        """Returns once it is on its way down."""
+    def reboot(self, *kernel_arguments):
+        """In a new QEMU, because one that has been reset emulates many times more slowly."""
         self._ssh("systemctl reboot")
-        self._ssh("sleep infinity")
-
-    def power_off(self):
-        self._ssh("systemctl poweroff")
         self.process.wait(DEADLINE)
+        self.start(*kernel_arguments)
 
     def close(self):
         if self.process:
