@@ -4,7 +4,8 @@
 #   make demo     a collector and an aggregator on this machine
 #   make demo-vm  the module, BPF and RDMA between two guests
 #   make test     every test, guests included
-#   make install  under PREFIX (/usr/local); install-module for the running kernel
+#   make install  under PREFIX (/usr/local); install-dkms or install-module for the module
+#   make deb      packages, in build/packages; also rpm and dist
 #   make bench    the benchmarks
 #   make man      brings the man pages up to date with --help
 #   make lint     the formatter's check and the linters

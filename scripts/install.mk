@@ -73,6 +73,7 @@ uninstall: all
 
 install-module:
 	module=$$(scripts/kmod-build $(KDIR)) && install -D -m 644 "$$module" "$(installed_module)"
+	$(OBJCOPY) --strip-debug "$(installed_module)"
 	$(if $(DESTDIR),,depmod $(KVER))
 
 uninstall-module:

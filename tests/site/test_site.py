@@ -54,6 +54,8 @@ def site(tmp_path_factory):
     output("make", "rpm", cwd=checkout)
     shutil.copytree(checkout / "build/packages", home / "build/packages")
     output("make", "deb", "RELEASE=2", f"PACKAGE_DIR={home}/newer", cwd=checkout)
+    unneeded = shutil.ignore_patterns(".git", "obj", "packages")
+    tree = shutil.copytree(checkout, lab.path("tree"), symlinks=True, ignore=unneeded)
     shutil.rmtree(checkout)
     mirror = mirror_dependencies(home / "build/packages", lab.path("apt"))
 
@@ -66,7 +68,7 @@ def site(tmp_path_factory):
             machine.receive(mirror, "/srv/mirror")
             machine.run("apt-get update")
         machines[0].receive(home, "/root")
-        yield SimpleNamespace(service=machines[0], node=machines[1], home=home)
+        yield SimpleNamespace(service=machines[0], node=machines[1], home=home, tree=tree)
     finally:
         for machine in machines:
             machine.close()
@@ -266,3 +268,15 @@ def test_the_rpms_install_run_and_go(site):
         rpm -e --nodeps kmetric-{{common,node,dkms,tools,aggregator}}
         test ! -e /sys/module/kmetric
         {NOTHING_LEFT}""")
+
+
+def test_make_install_runs_under_systemd_and_goes(site):
+    """-o all: the programs come built."""
+    site.service.receive(site.tree, "/root/tree")
+    site.service.run(f"""
+        rm {DATABASE}*
+        make -C tree -o all install
+        mv tree elsewhere
+        systemctl enable --now kmetric-collector kmetric-aggregator""")
+    site.service.wait_until(f"sqlite3 {DATABASE} 'SELECT node FROM meminfo' | grep service")
+    site.service.run(f"make -C elsewhere -o all uninstall\n{NOTHING_LEFT}")
