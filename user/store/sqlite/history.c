@@ -12,6 +12,8 @@
 /* Samples of one tick that were taken nearer together than this are one sample. */
 #define SAME_MOMENT_NS (500 * NSEC_PER_USEC)
 #define LINK_STEP      100000
+/* Settling costs more for each run than a sample does, so it waits for this many. */
+#define SETTLE_SAMPLES_PER_RUN 16
 
 struct source {
 	struct series series; /* its node and set are the key */
@@ -29,6 +31,8 @@ struct history {
 	struct source *sources;
 	SLIST_HEAD(, source) touched; /* in this transaction */
 	u64 began_ns;		      /* 0 between transactions */
+	u64 nr_unsettled;
+	u64 nr_runs; /* at the last settling */
 	bool has_jobs;
 };
 
@@ -41,7 +45,7 @@ static void begin(struct history *history)
 }
 
 /* No run is left open, since an aggregator ends those that it finds. */
-int history_flush(struct history *history, struct error *error)
+static int commit(struct history *history, bool settles, struct error *error)
 {
 	struct ingest *ingest = &history->ingest;
 	struct source *source;
@@ -54,16 +58,26 @@ int history_flush(struct history *history, struct error *error)
 	}
 	SLIST_INIT(&history->touched);
 	ingest_flush(ingest);
-	summary_settle(ingest->db);
+	if (settles) {
+		history->nr_runs = summary_settle(ingest->db);
+		history->nr_unsettled = 0;
+	}
 	db_commit(ingest->db);
 	history->began_ns = 0;
 	return db_status(ingest->db, error);
 }
 
+int history_flush(struct history *history, struct error *error)
+{
+	return commit(history, true, error);
+}
+
 int history_flush_if_due(struct history *history, struct error *error)
 {
 	if (clock_mono() - history->began_ns >= TRANSACTION_NS)
-		return history_flush(history, error);
+		return commit(history,
+			      history->nr_unsettled >= history->nr_runs * SETTLE_SAMPLES_PER_RUN,
+			      error);
 	return db_status(history->ingest.db, error);
 }
 
@@ -192,6 +206,7 @@ int history_add_sample(struct history *history, const struct history_source *fro
 		if (!source->is_touched)
 			SLIST_INSERT_HEAD(&history->touched, source, touched);
 		source->is_touched = true;
+		history->nr_unsettled++;
 	}
 	free(rest);
 	free(moved);
