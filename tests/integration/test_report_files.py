@@ -112,6 +112,14 @@ def test_days_before_the_report_s_time_stay_closed(days):
     assert "not a database" in days.error("outliers", "Active")
 
 
+def test_no_rate_spans_a_day_that_is_gone(reports):
+    for day in 0, 2:
+        with Feed(f"sqlite:{reports.lab.path(f'planted-{DAYS[day]}.db')}") as feed:
+            for step in range(3):
+                feed.put("s", T0 + 86400 * day + step, {Counter("c", wrap_bits=8): 50 * day + step})
+    assert pick(reports.json("heatmap", "c")["nodes"], "peak", "mean") == [(1, 1)]
+
+
 def wander(rng, value, top):
     """A counter's next value: it rises and wraps, dips, starts again, sticks or goes missing."""
     return rng.choices([(value + rng.randrange(top // 3)) % (top + 1), value + (value < top), value,

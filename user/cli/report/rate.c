@@ -5,6 +5,9 @@
 
 #include "lib/xalloc.h"
 
+/* Between files whose samples are more seconds apart, another may have been deleted. */
+#define LONGEST_BRIDGE 7200
+
 void rate_base_set(struct rate_base *base, const struct scan *scan,
 		   const struct scan_sample *sample)
 {
@@ -38,10 +41,15 @@ void rate_base_free(struct rate_base *base)
 double rate_seconds(const struct rate_base *base, const struct scan *scan,
 		    const struct scan_sample *sample)
 {
+	double seconds;
+
 	if (!base->layout || base->incarnation != sample->run.incarnation ||
-	    base->mono_ns >= sample->mono_ns || (!sample->previous_id && base->file == scan->file))
+	    base->mono_ns >= sample->mono_ns)
 		return 0;
-	return ((u64)sample->mono_ns - base->mono_ns) / 1e9;
+	seconds = ((u64)sample->mono_ns - base->mono_ns) / 1e9;
+	if (base->file == scan->file)
+		return sample->previous_id ? seconds : 0;
+	return seconds <= LONGEST_BRIDGE ? seconds : 0;
 }
 
 const long double *rate_find_row(const struct rate_base *base, const struct scan *scan,

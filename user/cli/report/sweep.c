@@ -86,14 +86,11 @@ static bool take_rows(struct pass *pass, const struct scan *scan, const struct s
 		      double seconds)
 {
 	const struct sweep *sweep = pass->sweep;
-	double values[SCAN_MAX_METRICS];
-	struct sweep_row row;
+	struct sweep_row row = { sample->time, sample->node, sample->run.job_id,
+				 .seconds = seconds };
+	double values[SCAN_MAX_METRICS] = { 0 };
 	bool has_row = false;
 
-	row.time = sample->time;
-	row.node = sample->node;
-	row.job_id = sample->run.job_id;
-	row.seconds = seconds;
 	for (u32 i = 0; i < sample->layout->nr_rows; i++) {
 		bool folds = has_row && sweep->fold != SWEEP_EACH_ROW;
 
