@@ -3,16 +3,12 @@
 
 #include <math.h>
 
+#include "cli/report/picker.h"
 #include "lib/xalloc.h"
 #include "store/sqlite/format.h"
 #include "store/sqlite/statement.h"
 #include "store/store.h"
 
-/* Batches grow to this many samples, and end sooner if the index has little that is wanted. */
-#define BATCH_SAMPLES 8192
-#define BATCH_STEPS   (1 << 18)
-/* A look-up costs as much as stepping over this many rows. */
-#define NEAR 4
 /* Beyond one for each node, this many layouts are remembered. */
 #define MAX_LAYOUTS 4096
 
@@ -30,13 +26,9 @@ struct tops {
 
 struct scan_state {
 	u32 set;
+	struct picker picker;
 	s64 numbers[SCAN_MAX_METRICS]; /* -1 for a metric that the file lacks */
 	bool has_rates;
-	struct file_node {
-		u32 wanted; /* the first id from this one on that is in the roster, or nr_ids */
-		u32 index;  /* in the roster */
-	} *nodes;
-	u32 nr_ids;
 	struct last {
 		s64 sample;
 		s64 run_id;
@@ -45,8 +37,6 @@ struct scan_state {
 	struct tops *tops;
 	struct scan_layout *layouts;
 
-	u32 goal;
-	u32 nr_steps;
 	u32 nr_held, samples_capacity;
 	size_t nr_values, values_capacity;
 
@@ -102,7 +92,7 @@ static void free_state(struct scan_state *state)
 		free(tops);
 	}
 	forget_layouts(state);
-	free(state->nodes);
+	picker_free(&state->picker);
 	free(state->lasts);
 	free(state);
 }
@@ -128,24 +118,6 @@ void scan_end(struct scan *scan)
 	*scan = (struct scan){ .next = NAN };
 }
 
-static void find_nodes(struct scan_state *state, const struct roster *roster)
-{
-	u32 count = db_run(state->db, 0, "SELECT max(id) + 1 FROM nodes");
-
-	state->nr_ids = count;
-	state->nodes = xzalloc((count + 1UL) * sizeof(*state->nodes));
-	state->lasts = xzalloc(roster->count * sizeof(*state->lasts));
-	for (u32 i = 0; i < roster->count; i++) {
-		u64 id = db_run(state->db, 0, "SELECT id FROM nodes WHERE node = ?",
-				DB_TEXT(roster->names[i]));
-
-		if (id && id < count)
-			state->nodes[id] = (struct file_node){ id, i };
-	}
-	for (u32 id = count + 1, wanted = count; id--;)
-		wanted = state->nodes[id].wanted = state->nodes[id].wanted ?: wanted;
-}
-
 /* Returns whether the file has any of the metrics on any of the nodes. */
 static bool find_set(struct scan_state *state, const struct scan_query *query)
 {
@@ -167,9 +139,8 @@ static bool find_set(struct scan_state *state, const struct scan_query *query)
 				    1;
 		has_any |= state->numbers[i] >= 0;
 	}
-	if (has_any)
-		find_nodes(state, query->roster);
-	return has_any && state->nodes[0].wanted < state->nr_ids;
+	state->lasts = xzalloc(query->roster->count * sizeof(*state->lasts));
+	return has_any && picker_init(&state->picker, state->db, state->set, query->roster);
 }
 
 static sqlite3_stmt *prepare_values(struct scan_state *state, u32 nr_metrics)
@@ -226,7 +197,7 @@ static void prepare(struct scan_state *state, const struct scan_query *query)
 
 static bool cursor_find(struct db *db, struct cursor *cursor, s64 id)
 {
-	if (!cursor->at || id < cursor->at || id > cursor->at + NEAR) {
+	if (!cursor->at || id < cursor->at || id > cursor->at + PICKER_NEAR) {
 		sqlite3_reset(cursor->stmt);
 		sqlite3_bind_int64(cursor->stmt, 1, id);
 		cursor->at = 0;
@@ -386,89 +357,9 @@ static struct scan_sample *add_sample(struct scan *scan, s64 id, double time, u3
 	return &scan->samples[state->nr_held++];
 }
 
-static bool is_full(const struct scan_state *state)
+static void take_pick(s64 id, double time, u32 node, void *scan)
 {
-	return state->nr_held >= state->goal || state->nr_steps >= BATCH_STEPS;
-}
-
-static sqlite3_stmt *query_index(const struct scan_state *state, double time, u32 node,
-				 double until)
-{
-	/* The second form would step through the tick's nodes, up to the one that is asked for. */
-	if (node)
-		return db_query(
-			state->db, state->set,
-			"SELECT time, node, id FROM _samples_# WHERE time = ?1 AND node >= ?2 "
-			"ORDER BY node, id",
-			DB_REAL(time), DB_INT(node));
-	return db_query(state->db, state->set,
-			"SELECT time, node, id FROM _samples_# WHERE time BETWEEN ? AND ? "
-			"ORDER BY time, node, id",
-			DB_REAL(time), DB_REAL(until));
-}
-
-/*
- * Adds the roster's samples to the batch, and jumps over the stretches of other nodes. Returns the
- * first tick that it has left for the next batch, or NAN.
- */
-static double read_index(struct scan *scan, double since, double until)
-{
-	struct scan_state *state = scan->state;
-	sqlite3_stmt *stmt = query_index(state, since, 0, until);
-	bool is_within_tick = false;
-	double tick = NAN;
-	u32 nr_passed = 0;
-
-	for (;; state->nr_steps++) {
-		u32 id = state->nr_ids, wanted;
-
-		if (db_next(state->db, stmt)) {
-			double time = sqlite3_column_double(stmt, 0);
-
-			if (time != tick && !isnan(tick) && is_full(state)) {
-				sqlite3_reset(stmt);
-				return time;
-			}
-			nr_passed = time == tick ? nr_passed : 0;
-			tick = time;
-			id = MIN((u64)sqlite3_column_int64(stmt, 1), state->nr_ids);
-		} else if (is_within_tick) {
-			nr_passed = NEAR;
-		} else {
-			return NAN;
-		}
-		wanted = state->nodes[id].wanted;
-		if (wanted == id && id < state->nr_ids) {
-			add_sample(scan, sqlite3_column_int64(stmt, 2), tick,
-				   state->nodes[id].index);
-		} else if (nr_passed++ >= NEAR && (wanted - id > NEAR || wanted == state->nr_ids)) {
-			sqlite3_reset(stmt);
-			is_within_tick = wanted < state->nr_ids;
-			stmt = is_within_tick ?
-				       query_index(state, tick, wanted, tick) :
-				       query_index(state, nextafter(tick, INFINITY), 0, until);
-		}
-	}
-}
-
-static double read_index_backward(struct scan *scan)
-{
-	struct scan_state *state = scan->state;
-	sqlite3_stmt *ticks =
-		db_query(state->db, state->set,
-			 "SELECT time FROM _ticks_# WHERE time BETWEEN ? AND ? ORDER BY time DESC",
-			 DB_REAL(scan->query->since), DB_REAL(scan->next));
-
-	for (; db_next(state->db, ticks); state->nr_steps += NEAR) {
-		double tick = sqlite3_column_double(ticks, 0);
-
-		if (is_full(state)) {
-			sqlite3_reset(ticks);
-			return tick;
-		}
-		read_index(scan, tick, tick);
-	}
-	return NAN;
+	add_sample(scan, id, time, node);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -527,11 +418,10 @@ static void read_batch(struct scan *scan)
 
 	if (HASH_COUNT(state->layouts) > scan->query->roster->count + MAX_LAYOUTS)
 		forget_layouts(state);
-	/* Whoever wants only the first samples should not wait for many. */
-	state->goal = MIN(2 * state->goal + 1, BATCH_SAMPLES);
-	state->nr_steps = state->nr_held = state->nr_values = 0;
-	scan->next = scan->is_backward ? read_index_backward(scan) :
-					 read_index(scan, scan->next, scan->query->until);
+	state->nr_held = state->nr_values = 0;
+	scan->next = picker_run(&state->picker, state->db, scan->next,
+				scan->is_backward ? scan->query->since : scan->query->until,
+				scan->is_backward, take_pick, scan);
 	scan->nr_samples = state->nr_held;
 	prepare(state, scan->query);
 	if (!state->db->err)
