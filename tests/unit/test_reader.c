@@ -293,8 +293,10 @@ TEST(counters_wrap_dip_and_restart)
 	assert_true(change == 1);
 	assert_ok(change_to(1000, 999, 0, &change));
 	assert_true(change == 0);
-	assert_int_equal(change_to(1000, 3, 0, &change), -ERANGE);
+	assert_int_equal(change_to(1000, 900, 0, &change), -ERANGE);
 	assert_ok(change_to((1ULL << 32) - 5, 5, 1, &change));
+	assert_true(change == 10);
+	assert_ok(change_to(UINT64_MAX - 4, 5, 0, &change));
 	assert_true(change == 10);
 	assert_ok(change_to(1000, 3, 2, &change));
 	assert_true(change == -997);

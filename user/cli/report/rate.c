@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "cli/report/rate.h"
 
-#include <math.h>
-
+#include "lib/counter.h"
 #include "lib/xalloc.h"
 
 /* Between files whose samples are more seconds apart, another may have been deleted. */
@@ -78,11 +77,5 @@ double rate_rise(long double now, long double before, s64 top, bool after_gap)
 	if ((top && after_gap) || rise >= 0x1p62L ||
 	    (!rise && now == (top ? (long double)top : UINT64_MAX)))
 		return NAN;
-	if (rise >= 0)
-		return rise;
-	if (top && rise + top >= 0 && rise + top <= top >> 1)
-		return rise + top + 1;
-	if (rise < -15e18L)
-		return rise + 0x1p64L;
-	return rise >= before / -16 ? 0 : NAN;
+	return rise >= 0 ? rise : counter_explain_fall(rise, before, top);
 }

@@ -2,6 +2,7 @@
 #include "lib/reader/reading.h"
 
 #include "lib/clock.h"
+#include "lib/counter.h"
 
 void reading_free(struct reading *reading)
 {
@@ -66,27 +67,13 @@ bool reading_number(const struct reading *reading, u32 row, u32 metric, double *
 }
 
 /* Integers are subtracted as such, since a double holds only 53 of their bits. */
-static double difference(u8 type, u64 now, u64 before)
+static long double difference(u8 type, u64 now, u64 before)
 {
 	if (type == KMETRIC_F64)
 		return number_as_double(type, now) - number_as_double(type, before);
 	if (type == KMETRIC_S64 ? (s64)now >= (s64)before : now >= before)
 		return now - before;
-	return -(double)(before - now);
-}
-
-/* A counter has fallen from @before by -*@change. */
-static int explain_fall(const struct kmetric_metric_desc *desc, double before, double *change)
-{
-	double range = desc->wrap_bits ? 1ULL << desc->wrap_bits : 0;
-
-	if (range && *change + range > 0 && *change + range < range / 2)
-		*change += range;
-	else if (-*change < before / 2)
-		*change = 0;
-	else
-		return -ERANGE;
-	return 0;
+	return -(long double)(before - now);
 }
 
 int reading_change(const struct reading *reading, const struct reading *earlier, u32 row,
@@ -97,6 +84,7 @@ int reading_change(const struct reading *reading, const struct reading *earlier,
 	int old_row = reading_find_row(earlier, reading_row(reading, row),
 				       reading->view.shape.label_size, row);
 	double now, before;
+	long double exact;
 
 	if (desc->type == KMETRIC_TEXT)
 		return -EDOM;
@@ -105,15 +93,18 @@ int reading_change(const struct reading *reading, const struct reading *earlier,
 	    !reading_number(reading, row, metric, &now) ||
 	    !reading_number(earlier, old_row, old_metric, &before))
 		return -ENODATA;
-	*change = difference(desc->type, bits_of(reading, row, metric),
-			     bits_of(earlier, old_row, old_metric));
+	exact = difference(desc->type, bits_of(reading, row, metric),
+			   bits_of(earlier, old_row, old_metric));
+	*change = exact;
 	if (desc->kind != KMETRIC_COUNTER)
 		return 0;
 	if (reading->view.desc.incarnation != earlier->view.desc.incarnation)
 		return -ERANGE;
 	if (reading->sample->generation < earlier->sample->generation)
 		return -EINVAL;
-	return *change < 0 ? explain_fall(desc, before, change) : 0;
+	if (exact < 0)
+		*change = counter_explain_fall(exact, before, (1ULL << desc->wrap_bits) - 1);
+	return isnan(*change) ? -ERANGE : 0;
 }
 
 int reading_rate(const struct reading *reading, const struct reading *earlier, u32 row, u32 metric,
