@@ -27,7 +27,8 @@ def test_every_generation_is_stored_once_across_two_guests_and_a_reboot(lab, tmp
     stores = tmp_path / "stores"
     stores.mkdir()
     for kernels in guest.KERNELS, guest.KERNELS[::-1]:
-        guest.run_pair("rdma-node.sh", "rdma-service.sh", tmp_path, kernels=kernels, cpus=1)
+        guest.run_pair("rdma-node.sh", "rdma-service.sh", tmp_path, kernels=kernels, cpus=1,
+                       timeout=900)
         for barrier in tmp_path.glob("barrier.*"):
             shutil.rmtree(barrier)
 
