@@ -86,6 +86,12 @@ def test_each_sampler_ticks_on_multiples_of_its_interval(lab):
         assert sample["actual_time"] >= sample["time"]
 
 
+def test_it_gives_khugepaged_no_work(lab):
+    collector = lab.collector(samplers="loadavg")
+    with open(f"/proc/{collector.pid}/status") as status:
+        assert ["THP_enabled:", "0"] in map(str.split, status)
+
+
 def test_free_running_ticks_are_evenly_spaced(lab):
     node = Node(lab, BASIC_FILES).start("meminfo", free_running=True, interval="100ms")
     first = node.sample("meminfo")

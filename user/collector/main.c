@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 
 #include "collector/collector.h"
 
@@ -16,6 +17,11 @@ int main(int argc, char **argv)
 	/* One heap for all threads, and large buffers go back to the kernel when they are freed. */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, 128 << 10);
+	/*
+	 * Threads' stacks are large enough to set khugepaged to work, which interrupts other CPUs to
+	 * drain their lists of pages, and could make 2 MB of a stack's one page.
+	 */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	collector.argc = argc;
 	collector.argv = argv;
 
