@@ -9,7 +9,7 @@ rounds=30
 per_round() {
 	local before after
 
-	sleep 3
+	sleep 10
 	read -r before _ < <(task_totals "$thread")
 	sleep $rounds
 	read -r after _ < <(task_totals "$thread")
@@ -18,7 +18,6 @@ per_round() {
 
 modprobe kmetric history=10
 thread=$(grep -lx kmetric /proc/[0-9]*/comm | cut -d/ -f3)
-start_collector --samplers $in_kernel
 per_round nics_0
 added=0
 for count; do
