@@ -7,6 +7,7 @@
 #include "collector/obstacle.h"
 #include "collector/samplers.h"
 #include "collector/source.h"
+#include "collector/trim.h"
 #include "lib/dialer.h"
 #include "lib/files_limit.h"
 #include "lib/net.h"
@@ -263,6 +264,7 @@ int collector_run(struct collector *collector, struct error *error)
 			 collector->publisher.own.path, collector->obstacle.text);
 	collector_apply(collector);
 	log_info("listening on %s", exporter_address(collector->exporter));
+	trim_memory();
 	notify_ready();
 	runner_start(collector->runner);
 }
