@@ -7,6 +7,7 @@ rounds=900 loaded_rounds=8 rate=10000
 
 # look [STATUS_FILE]: the busy time so far, and the context switches in that file.
 look() {
+	# shellcheck disable=SC2016 # for awk
 	chrt -f 1 awk '/^now at/ { now = $3 } /idle_sleeptime/ { idle = $3 }
 		/ctxt_switches/ { switches += $2 } END { printf "%.0f %d\n", now - idle, switches }' \
 		/proc/timer_list "$@"

@@ -46,7 +46,7 @@ wait_for 'kmetric ls meminfo &>/dev/null'
 watch from_files
 stop $collector
 modprobe kmetric interval=40ms
-start_collector
+start_collector --samplers default
 watch with_module
 echo 1 >/sys/module/kmetric/parameters/cpu
 watch control

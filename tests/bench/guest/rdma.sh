@@ -8,12 +8,16 @@ pulled() {
 	kmetric ls -l --json --region /run/mirror sched 2>/dev/null | jq '.[0].generation // 0'
 }
 
+has_arrived() {
+	[[ $(pulled) -gt 0 ]]
+}
+
 kmetric keygen /run/key >/dev/null
 modprobe kmetric
 start_collector --samplers $in_kernel --listen "$VM_ADDRESS" --key /run/key
 kmetric-aggregator --producers "$VM_ADDRESS" --transport rdma --key /run/key \
 	--region /run/mirror 2>/run/aggregator.log &
-wait_for 'sleep 1; [[ $(pulled) -gt 0 ]]'
+wait_for 'sleep 1; has_arrived'
 sleep 10
 first=$(pulled)
 read -r ns switches < <(task_totals "$collector")
