@@ -3,9 +3,7 @@
 
 import contextlib
 import os
-import os
 import re
-import subprocess
 import subprocess
 import sys
 import tempfile
