@@ -8,8 +8,9 @@ stored() {
 }
 
 # The checkout may be closed to other users.
-mkdir /run/bin
+mkdir -p /run/bin /run/lib/kmetric
 cp "${KMETRIC_BUILD:-build}"/{bin/kmetric{,-collector,-aggregator},tests/publisher} /run/bin
+cp "${KMETRIC_BUILD:-build}"/lib/kmetric/verbs.so /run/lib/kmetric
 PATH=/run/bin:$PATH
 cd /run
 
