@@ -34,7 +34,7 @@ installed_configs = scripts/boot/modprobe.conf:$(SYSCONFDIR)/modprobe.d/kmetric.
 fill_in = sed 's|@PREFIX@|$(PREFIX)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@VERSION@|$(VERSION)|g'
 # for_each LIST,ROOT,COMMAND: runs COMMAND with $from and $to.
 for_each = for file in $(1); do from=$${file%%:*} to="$(2)$${file\#*:}"; { $(3); } || exit; done
-write_filled_in = $(fill_in) "$$from" | install -D -m 644 /dev/stdin "$$to"
+write_filled_in = { install -D -m 644 "$$from" "$$to" && $(fill_in) "$$from" >"$$to"; }
 # Root, on the machine itself rather than in an image or a package.
 is_live = [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]
 has_systemd = $(is_live) && [ -d /run/systemd/system ]

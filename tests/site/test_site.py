@@ -53,7 +53,7 @@ def site(tmp_path_factory):
     output("bash", "-ec", blocks("Documentation/deploying.md")[0], cwd=checkout)
     output("make", "rpm", cwd=checkout)
     shutil.copytree(checkout / "build/packages", home / "build/packages")
-    output("make", "deb", "RELEASE=2", f"PACKAGE_DIR={home}/newer", cwd=checkout)
+    output("make", "deb", "rpm", "RELEASE=2", f"PACKAGE_DIR={home}/newer", cwd=checkout)
     unneeded = shutil.ignore_patterns(".git", "obj", "packages")
     tree = shutil.copytree(checkout, lab.path("tree"), symlinks=True, ignore=unneeded)
     shutil.rmtree(checkout)
@@ -257,17 +257,21 @@ def test_a_module_that_a_program_maps_stays_and_the_removal_succeeds(site):
     site.node.run("systemd-run --unit mapper /var/tmp/watch cpu idle 100000")
     site.node.wait_until("grep /dev/kmetric /proc/$(systemctl show -P MainPID mapper)/maps")
     assert "stays loaded" in site.node.run("apt-get purge -y 'kmetric-*' 2>&1")
-    site.node.run(f"{NOTHING_LEFT}\nsystemctl stop mapper; rmmod kmetric; rm {DATABASE}")
+    site.node.run(f"{NOTHING_LEFT}\nsystemctl stop mapper; rmmod kmetric; rm {DATABASE}*")
 
 
-def test_the_rpms_install_run_and_go(site):
+def test_the_rpms_install_run_upgrade_and_go(site):
     """With Debian's libraries, which rpm does not know of."""
-    site.node.run(f"rpm -i --nodeps {PACKAGES}/kmetric-{{common,node,dkms,tools,aggregator}}-*.rpm")
+    names = "kmetric-{common,node,dkms,tools,aggregator}"
+    site.node.run(f"rpm -i --nodeps {PACKAGES}/{names}-*.rpm")
     check_one_machine(site.node)
     site.node.run(f"""
-        rpm -e --nodeps kmetric-{{common,node,dkms,tools,aggregator}}
-        test ! -e /sys/module/kmetric
-        {NOTHING_LEFT}""")
+        echo '# ours' >>/etc/kmetric/collector.conf
+        rpm -U --nodeps newer/{names}-*.rpm
+        grep ours /etc/kmetric/collector.conf
+        dkms status kmetric | grep installed""")
+    check_one_machine(site.node)
+    site.node.run(f"rpm -e --nodeps {names}; test ! -e /sys/module/kmetric\n{NOTHING_LEFT}")
 
 
 def test_make_install_runs_under_systemd_and_goes(site):

@@ -96,11 +96,6 @@ class Machine:
         """Returns the output. Any command that fails, fails the test."""
         return self._require(self._ssh(script), script)
 
-    def succeeds(self, script):
-        result = self._ssh(script)
-        assert result.returncode != 255, result.stderr
-        return result.returncode == 0
-
     def wait_until(self, script, deadline=180):
         """Runs it until it succeeds."""
         loop = f"""until out=$(bash -eo pipefail -c {shlex.quote(script)} 2>&1); do
