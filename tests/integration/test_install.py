@@ -77,8 +77,12 @@ def test_it_runs_after_its_clone_is_deleted(lab):
 def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
     version = output(BUILD / "bin/kmetric", "--version").split()[-1]
+    # As on a machine that has no MPI, and so one package fewer. tests/site builds all.
+    built = tmp_path_factory.mktemp("built")
+    for part in "obj", "generated":
+        (built / part).symlink_to(BUILD / part)
     for kind in "deb", "rpm":
-        output("env", f"VERSION={version}", "RELEASE=1", "scripts/package/build", kind, BUILD,
+        output("env", f"VERSION={version}", "RELEASE=1", "scripts/package/build", kind, built,
                folder, cwd=TOP)
     return folder
 
