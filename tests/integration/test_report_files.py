@@ -176,3 +176,14 @@ def test_links_of_imported_history(reports):
         for step in range(3):
             put_node(feed, "n5", step, False)
     assert reports.json("links")["facts"]["peak_utilisation"] == pytest.approx(0.144)
+
+
+def test_a_sample_that_was_imported_in_pieces_is_one(reports):
+    for pieces in {"eth0": 100}, {"eth1": 30}:
+        with Feed(f"import:{reports.db}") as feed:
+            for step in range(4):
+                for node in "n1", "n2":
+                    feed.put("s", T0 + step, {name: {Counter("sent"): size * step, "level": size}
+                                              for name, size in pieces.items()}, node=node)
+    for metric, value in ("sent", 130), ("level", 100):
+        assert pick(reports.json("heatmap", metric)["nodes"], "peak", "mean") == [(value, value)] * 2

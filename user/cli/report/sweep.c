@@ -81,52 +81,75 @@ static void fold_values(const struct sweep *sweep, double *folded, const double 
 	}
 }
 
-/* Returns whether the sample gave any row. */
-static bool take_rows(struct pass *pass, const struct scan *scan, const struct scan_sample *sample,
-		      double seconds)
+/* Takes the sample's rows, or folds them into @row. Returns whether there has been any by now. */
+static bool add_rows(struct pass *pass, const struct scan *scan, const struct scan_sample *sample,
+		     double seconds, struct sweep_row *row, bool has_row)
 {
 	const struct sweep *sweep = pass->sweep;
-	struct sweep_row row = { sample->time, sample->node, sample->run.job_id,
-				 .seconds = seconds };
 	double values[SCAN_MAX_METRICS] = { 0 };
-	bool has_row = false;
 
 	for (u32 i = 0; i < sample->layout->nr_rows; i++) {
 		bool folds = has_row && sweep->fold != SWEEP_EACH_ROW;
 
-		if (!find_values(pass, scan, sample, i, seconds, folds ? values : row.values))
+		if (!find_values(pass, scan, sample, i, seconds, folds ? values : row->values))
 			continue;
 		has_row = true;
-		row.instance = sample->layout->rows[i].instance;
-		if (folds)
-			fold_values(sweep, row.values, values);
-		else if (sweep->fold == SWEEP_EACH_ROW)
-			pass->take(&row, pass->context);
+		if (folds) {
+			fold_values(sweep, row->values, values);
+			continue;
+		}
+		row->job_id = sample->run.job_id;
+		row->instance = sample->layout->rows[i].instance;
+		row->seconds = seconds;
+		if (sweep->fold == SWEEP_EACH_ROW)
+			pass->take(row, pass->context);
 	}
-	if (has_row && sweep->fold != SWEEP_EACH_ROW)
-		pass->take(&row, pass->context);
 	return has_row;
 }
 
-static void take_sample(struct pass *pass, const struct scan *scan,
-			const struct scan_sample *sample)
+/* An import stores the rows that it finds for a sample later as another sample, of the same time. */
+static u32 count_pieces(const struct scan *scan, const struct scan_sample *first)
 {
-	struct pass_node *node = &pass->nodes[sample->node];
-	struct rate_base *base = &node->bases[sample->run.is_imported];
-	/* Two files have one sample if it was imported too, or if one is a copy of the other. */
-	bool is_repeat = node->time == sample->time && node->file && node->file != scan->file;
-	double seconds = 0;
+	const struct scan_sample *next = first + 1, *end = scan->samples + scan->nr_samples;
 
-	if (sample->previous)
-		rate_base_set(base, scan, &scan->samples[sample->previous]);
-	if (pass->has_rates)
-		seconds = rate_seconds(base, scan, sample);
-	if (!is_repeat && (seconds || !pass->has_rates) && take_rows(pass, scan, sample, seconds)) {
-		node->time = sample->time;
-		node->file = scan->file;
+	while (first->run.is_imported && next < end && next->node == first->node &&
+	       next->time == first->time && (next->run.is_imported || !next->run.is_wanted))
+		next++;
+	return next - first;
+}
+
+/* Returns how many of the batch's samples it has taken. */
+static u32 take_sample(struct pass *pass, const struct scan *scan, const struct scan_sample *first)
+{
+	struct pass_node *node = &pass->nodes[first->node];
+	struct rate_base *base = &node->bases[first->run.is_imported];
+	/* Two files have one sample if it was imported too, or if one is a copy of the other. */
+	bool is_repeat = node->time == first->time && node->file && node->file != scan->file;
+	struct sweep_row row = { .time = first->time, .node = first->node };
+	u32 count = count_pieces(scan, first);
+	bool has_row = false;
+
+	for (const struct scan_sample *sample = first; sample < first + count; sample++) {
+		double seconds = 0;
+
+		if (!sample->run.is_wanted)
+			continue;
+		if (sample->previous)
+			rate_base_set(base, scan, &scan->samples[sample->previous]);
+		if (pass->has_rates)
+			seconds = rate_seconds(base, scan, sample);
+		if (!is_repeat && (seconds || !pass->has_rates))
+			has_row = add_rows(pass, scan, sample, seconds, &row, has_row);
+		if (pass->has_rates)
+			rate_base_set(base, scan, sample);
 	}
-	if (pass->has_rates)
-		rate_base_set(base, scan, sample);
+	if (!has_row)
+		return count;
+	if (pass->sweep->fold != SWEEP_EACH_ROW)
+		pass->take(&row, pass->context);
+	node->time = first->time;
+	node->file = scan->file;
+	return count;
 }
 
 /* A file's scan, and how much of its batch has been taken. */
@@ -153,11 +176,9 @@ static void advance(struct pass *pass, struct source *source, double limit)
 		scan_fetch(scan);
 		source->nr_taken = 0;
 	}
-	for (; source->nr_taken < scan->nr_samples && !pass->is_done &&
-	       turn_of(pass, source) <= limit;
-	     source->nr_taken++)
-		if (scan->samples[source->nr_taken].run.is_wanted)
-			take_sample(pass, scan, &scan->samples[source->nr_taken]);
+	while (source->nr_taken < scan->nr_samples && !pass->is_done &&
+	       turn_of(pass, source) <= limit)
+		source->nr_taken += take_sample(pass, scan, &scan->samples[source->nr_taken]);
 	if (isnan(turn_of(pass, source))) {
 		scan_end(scan);
 		source->nr_taken = 0;
