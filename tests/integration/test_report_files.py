@@ -187,3 +187,13 @@ def test_a_sample_that_was_imported_in_pieces_is_one(reports):
                                               for name, size in pieces.items()}, node=node)
     for metric, value in ("sent", 130), ("level", 100):
         assert pick(reports.json("heatmap", metric)["nodes"], "peak", "mean") == [(value, value)] * 2
+
+
+def test_a_job_has_the_nodes_that_were_seen_only_on_other_days(reports):
+    for day, nodes in enumerate([NODES[:2], NODES[:1], NODES[::2]]):
+        with Feed(f"sqlite:{reports.lab.path(f'planted-{DAYS[day]}.db')}") as feed:
+            for step in range(4):
+                for node in nodes:
+                    feed.put("s", T0 + 86400 * day + 21600 * step, {"v": 1}, node=node, job=42)
+    sizes = reports.json("workload", since=T0 + 90000, until=T0 + 120000, table="sizes")["sizes"]
+    assert pick(sizes, "nodes") == [(4,)]

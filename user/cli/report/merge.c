@@ -128,6 +128,37 @@ void merge_jobs(struct report *report, const char *choice)
 			copy_jobs(report, &archive->files[i], choice);
 }
 
+/*
+ * Other days may know more of a job that reaches beyond the time: a node that fell silent, or the
+ * end of one that accounting has as running.
+ */
+static void complete_jobs(struct report *report, double since, double until)
+{
+	sqlite3_stmt *ids = db_query(report->db, 0,
+				     "SELECT group_concat(job_id) FROM jobs "
+				     "WHERE ifnull(start_time, first_seen) <= ? "
+				     "OR ifnull(end_time, last_seen) < ? IS NOT 1",
+				     DB_REAL(since), DB_REAL(until));
+	struct archive *archive = &report->archive;
+	const char *choice = NULL;
+	double start;
+
+	while (db_next(report->db, ids))
+		if (db_column_text(ids, 0)[0])
+			choice = lookup_sql(report, "WHERE job_id IN (%s)", db_column_text(ids, 0));
+	if (!choice)
+		return;
+	start = find_start(report, choice);
+	for (u32 i = archive->count; i--;) {
+		struct archive_file *file = &archive->files[i];
+
+		if (file->written < start || (file->first >= since && file->last <= until))
+			continue;
+		copy_jobs(report, file, choice);
+		start = find_start(report, choice);
+	}
+}
+
 void merge_jobs_between(struct report *report, double since, double until)
 {
 	const char *in_time =
@@ -136,22 +167,11 @@ void merge_jobs_between(struct report *report, double since, double until)
 			   "max(ifnull(end_time, last_seen), ifnull(last_seen, 0)) < %f IS NOT 1",
 			   fmin(until + 1, 1e12), fmax(since - 1, 0));
 	struct archive *archive = &report->archive;
-	sqlite3_stmt *open;
 
 	if (archive->count == 1)
 		return;
 	for (u32 i = archive->count; i--;)
 		if (archive->files[i].written >= since)
 			copy_jobs(report, &archive->files[i], in_time);
-	/* Accounting has these as running, and collectors may have seen them end before that time. */
-	open = lookup_prepare(report, "SELECT group_concat(job_id) FROM jobs "
-				      "WHERE end_time IS NULL AND last_seen IS NULL");
-	if (db_next(report->db, open) && db_column_text(open, 0)[0]) {
-		const char *choice = lookup_sql(report, "WHERE job_id IN (%s)",
-						db_column_text(open, 0));
-
-		sqlite3_reset(open);
-		merge_jobs(report, choice);
-	}
-	sqlite3_finalize(open);
+	complete_jobs(report, since, until);
 }
