@@ -4,12 +4,15 @@
 import contextlib
 import os
 import random
+import resource
 import shutil
+import sqlite3
+import subprocess
 
 import pytest
 
 from support.reports import by, pick
-from support.stores import F64, T0, TEXT, Counter, Feed, Gauge, query
+from support.stores import BUILD, F64, T0, TEXT, Counter, Feed, Gauge, query
 
 DAYS = "2023-11-14", "2023-11-15", "2023-11-16"
 NODES = [f"n{number}" for number in range(6)]
@@ -109,7 +112,24 @@ def test_days_before_the_report_s_time_stay_closed(days):
     os.utime(old, (T0 - 100000, T0 - 100000))
     assert days.json("job", 42)["facts"]["start"] == T0 + 30
     assert days.json("outliers", "Active", since=T0)["facts"]["nodes"] == 6
+    assert "job 42 has no MPI profile" in days.error("mpi", 42)
     assert "not a database" in days.error("outliers", "Active")
+
+
+def test_many_days_outside_the_report_s_time_are_not_all_in_memory_at_once(reports):
+    reports.simulate("-n", 3000, "-t", 3, "-s", "job")
+    model = reports.db.rename(reports.lab.path("model.db"))
+    for day in range(56):
+        path = reports.lab.path(f"planted-2026-{1 + day // 28:02}-{1 + day % 28:02}.db")
+        with contextlib.closing(sqlite3.connect(shutil.copy(model, path))) as db:
+            db.executescript(f"PRAGMA synchronous = OFF; UPDATE _ticks_1 SET time = time + {day}e3;"
+                             f"UPDATE _samples_1 SET time = time + {day}e3")
+        os.utime(path, (1767400000, 1767400000))
+    result = subprocess.run(
+        [BUILD / "bin/kmetric-report", "heatmap", "memory_peak", "--db", reports.db,
+         "--since", "2026-04-01"], capture_output=True, text=True, check=False,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (24 << 20,) * 2))
+    assert "has no values in that time; they run from" in result.stderr
 
 
 def test_no_rate_spans_a_day_that_is_gone(reports):
@@ -185,8 +205,8 @@ def test_a_sample_that_was_imported_in_pieces_is_one(reports):
                 for node in "n1", "n2":
                     feed.put("s", T0 + step, {name: {Counter("sent"): size * step, "level": size}
                                               for name, size in pieces.items()}, node=node)
-    for metric, value in ("sent", 130), ("level", 100):
-        assert pick(reports.json("heatmap", metric)["nodes"], "peak", "mean") == [(value, value)] * 2
+    for metric, want in ("sent", 130), ("level", 100):
+        assert pick(reports.json("heatmap", metric)["nodes"], "peak", "mean") == [(want, want)] * 2
 
 
 def test_a_job_has_the_nodes_that_were_seen_only_on_other_days(reports):

@@ -208,9 +208,13 @@ void mpi_job_load(struct mpi_job *job, struct report *report, s64 job_id)
 	struct archive *archive = &report->archive;
 	struct search search = { .job = job };
 	struct process *process, *next;
+	double start = db_run(report->db, 0,
+			      "SELECT ifnull(start_time, first_seen) FROM jobs WHERE job_id = ?",
+			      DB_INT(job_id));
 
 	for (u32 i = archive->count; i--;) {
-		if (!archive_overlaps(&archive->files[i], report->since, report->until) ||
+		if (archive->files[i].written < start ||
+		    !archive_overlaps(&archive->files[i], report->since, report->until) ||
 		    !(search.db = archive_borrow(archive, &archive->files[i])))
 			continue;
 		search_file(&search, report, job_id);

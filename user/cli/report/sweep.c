@@ -288,6 +288,9 @@ int sweep_refuse_empty(struct report *report, const struct sweep *sweep, const c
 	if (options->nodes && !report->roster.count)
 		return error_set(error, -ENOENT, "no node in %s matches '%s'", options->db,
 				 options->nodes);
+	/* Else a pass would start to read all the files at once. */
+	for (u32 i = 0; i < report->archive.count; i++)
+		archive_survey(&report->archive, &report->archive.files[i]);
 	if ((options->since || options->until) && sweep_narrow(report, &ever) &&
 	    (ever.last < report->since || ever.first > report->until))
 		return error_set(error, -ENODATA,
