@@ -7,7 +7,6 @@
 #include "collector/obstacle.h"
 #include "collector/samplers.h"
 #include "collector/source.h"
-#include "collector/trim.h"
 #include "lib/dialer.h"
 #include "lib/files_limit.h"
 #include "lib/net.h"
@@ -112,6 +111,7 @@ static void collector_apply(struct collector *collector)
 	if (announce_has_running())
 		collector_record_jobs(collector);
 	pins_sweep(collector_wants, collector);
+	collector->needs_trim = true;
 	collector_retime(collector);
 }
 
@@ -264,7 +264,6 @@ int collector_run(struct collector *collector, struct error *error)
 			 collector->publisher.own.path, collector->obstacle.text);
 	collector_apply(collector);
 	log_info("listening on %s", exporter_address(collector->exporter));
-	trim_memory();
 	notify_ready();
 	runner_start(collector->runner);
 }

@@ -44,6 +44,7 @@ struct collector {
 	u64 grace_ns;  /* how long one sampler may hold up the others */
 
 	bool has_work;
+	bool needs_trim;      /* after work that is rare, and takes much code and heap */
 	_Atomic bool exiting; /* samplers read it in their own threads */
 };
 

@@ -17,8 +17,12 @@ static int find_sampler(const struct control_request *request, u32 arg, struct s
 
 static int command_status(struct control_request *request, struct error *error)
 {
+	struct collector *collector = request->context;
+
 	(void)error;
-	request->result = collector_status(request->context);
+	request->result = collector_status(collector);
+	collector->needs_trim = true;
+	collector->has_work = true;
 	return 0;
 }
 

@@ -7,6 +7,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "collector/trim.h"
+
 static void loop_on_signal(evutil_socket_t fd, short what, void *arg)
 {
 	struct collector *collector = arg;
@@ -110,6 +112,9 @@ static void loop_run(void *context)
 		if (collector->publisher.changed)
 			exporter_notify(collector->exporter);
 		collector->publisher.changed = false;
+		if (collector->needs_trim)
+			trim_memory();
+		collector->needs_trim = false;
 		loop_prepare_sleep(collector, next_expiry);
 
 		collector->has_work = false;
