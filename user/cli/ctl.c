@@ -66,9 +66,25 @@ static int refuse_several(const struct string_list *paths, struct error *error)
 	return -ENOTUNIQ;
 }
 
-int ctl_main(int argc, char **argv)
+static int call(const struct ctl *ctl, const struct string_list *words, json_t **result,
+		struct error *error)
 {
 	struct string_list paths = { 0 };
+	int err = daemon_find(&ctl->daemon, &paths, error);
+
+	if (!err && paths.count > 1)
+		err = refuse_several(&paths, error);
+	if (!err)
+		err = control_call(paths.items[0], (const char *const *)words->items, words->count,
+				   ctl->daemon.timeout_ns, result, error);
+	if (err && err != -EREMOTEIO && paths.count < 2)
+		err = ctl_job_keep(&ctl->daemon, words, err, error);
+	string_list_free(&paths);
+	return err;
+}
+
+int ctl_main(int argc, char **argv)
+{
 	struct options options;
 	struct ctl ctl = { 0 };
 	json_t *result = NULL;
@@ -77,20 +93,12 @@ int ctl_main(int argc, char **argv)
 
 	if (status != OPTIONS_RUN)
 		return status;
-	err = daemon_find(&ctl.daemon, &paths, &error);
-	if (!err && paths.count > 1)
-		err = refuse_several(&paths, &error);
-	if (!err)
-		err = control_call(paths.items[0], (const char *const *)options.args.items,
-				   options.args.count, ctl.daemon.timeout_ns, &result, &error);
-	if (err && err != -EREMOTEIO && paths.count < 2)
-		err = ctl_job_keep(&ctl.daemon, &options.args, err, &error);
+	err = ctl_job_resolve(&options.args, &error) ?: call(&ctl, &options.args, &result, &error);
 	if (err)
 		log_error("%s", error.text);
 	else if (result)
 		print_result(result, ctl.json);
 	json_decref(result);
-	string_list_free(&paths);
 	options_free(&program, &ctl, &options);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

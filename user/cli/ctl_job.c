@@ -5,12 +5,26 @@
 #include "lib/control.h"
 #include "lib/job_reports.h"
 #include "lib/paths.h"
+#include "lib/user.h"
 #include "lib/xalloc.h"
 
 static bool is_report(const struct string_list *words)
 {
 	return (words->count == 3 || words->count == 4) && !strcmp(words->items[0], "job") &&
 	       (!strcmp(words->items[1], "start") || !strcmp(words->items[1], "end"));
+}
+
+int ctl_job_resolve(struct string_list *words, struct error *error)
+{
+	u32 uid;
+
+	if (!is_report(words) || words->count < 4)
+		return 0;
+	if (user_parse(words->items[3], &uid, error))
+		return -EINVAL;
+	free(words->items[3]);
+	words->items[3] = xasprintf("%u", uid);
+	return 0;
 }
 
 /* Where the collector will have its socket; NULL on failure. */

@@ -4,6 +4,8 @@
 
 #include "cli/daemon.h"
 
+/* If @words report a job, turns its user into a uid: the collector must not wait for that. */
+int ctl_job_resolve(struct string_list *words, struct error *error);
 /*
  * For @words that reached no daemon, with @err. If they report a job, leaves them for the next
  * collector, and adds that to @error. Returns @err, or 0 if one has just come and taken them.

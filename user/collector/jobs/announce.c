@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 
-#include "collector/jobs/user.h"
 #include "collector/vector.h"
 #include "lib/clock.h"
 #include "lib/log.h"
+#include "lib/parse.h"
 
 #define MAX_ANNOUNCED 4096
 
@@ -44,15 +44,15 @@ static struct announcement *find_running(const struct job_name *name)
 static int record(const struct job_report *report, struct error *error)
 {
 	struct announcement *entry;
-	u32 uid = UID_UNKNOWN;
+	u64 uid = UID_UNKNOWN;
 	struct job_name name;
 
 	if (!job_name_parse(&name, report->id))
 		return error_set(error, -EINVAL,
 				 "\"%s\" is not a job id, such as 42, 42.server or 42[7]",
 				 report->id);
-	if (report->user && user_parse(report->user, &uid, error))
-		return -EINVAL;
+	if (report->user && parse_uint(report->user, 0, UID_UNKNOWN - 1, &uid, error))
+		return error_set(error, -EINVAL, "\"%s\" is not a uid", report->user);
 
 	pthread_mutex_lock(&lock);
 	entry = find_running(&name);

@@ -5,10 +5,9 @@
 
 #include <metrics/job.h>
 
-#include "lib/util.h"
+#include "lib/user.h"
 
 #define CGROUP_MOUNT "sys/fs/cgroup"
-#define UID_UNKNOWN  (~0U)
 
 enum cgroup_version {
 	CGROUP_V1,

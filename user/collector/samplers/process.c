@@ -9,7 +9,6 @@
 #include "collector/jobs/members.h"
 #include "collector/jobs/place.h"
 #include "collector/jobs/process_meter.h"
-#include "collector/jobs/user.h"
 #include "collector/samplers.h"
 #include "collector/scan.h"
 #include "collector/vector.h"

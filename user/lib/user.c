@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "collector/jobs/user.h"
+#include "lib/user.h"
 
 #include <pwd.h>
 
-#include "collector/jobs/place.h"
 #include "lib/parse.h"
 
 int user_parse(const char *text, u32 *uid, struct error *error)
