@@ -172,6 +172,13 @@ def test_simulate_shares_nodes_among_workers_that_die_with_it(lab):
     wait_for(lambda: not any(map(is_running, workers.split())))
 
 
+def test_status_gives_each_sampler_a_line(lab):
+    collector = lab.collector()
+    names = {sampler["name"] for sampler in collector.status()["samplers"]}
+    text = lab.run("kmetric", "status", control=collector.control, check=False).stdout
+    assert len(names) > 24 and names <= set(text.split())
+
+
 def test_status_folds_twenty_thousand_producers(lab, fake):
     control = fake(20000).control
     result = lab.run("kmetric", "status", control=control, check=False)

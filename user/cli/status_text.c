@@ -9,7 +9,7 @@
 #include "lib/hostlist.h"
 #include "lib/xalloc.h"
 
-/* A longer array is grouped, and a longer list of groups is cut. */
+/* A longer list of producers is grouped, and a longer list of groups is cut. */
 #define MAX_LINES   24
 #define MAX_NAMES   48 /* characters of a group's folded names */
 #define MAX_COLUMNS 24
@@ -237,8 +237,8 @@ static void print_table(json_t *lines)
 static void print_array(const char *key, json_t *array, bool all)
 {
 	size_t count = json_array_size(array), nr_healthy = 0, nr_hidden = 0;
-	json_t *lines = all || count <= MAX_LINES ? json_incref(array) :
-						    group_members(array, &nr_hidden);
+	bool is_grouped = !all && count > MAX_LINES && !strcmp(key, "producers");
+	json_t *lines = is_grouped ? group_members(array, &nr_hidden) : json_incref(array);
 	char text[SHOW_SIZE];
 
 	for (size_t i = 0; i < count; i++)

@@ -17,7 +17,7 @@
  *	 further scalars...}
  *
  * and a producer's further scalars are "transport", "lag_s", "gaps", "lost", "torn", "skew_s",
- * "sets" and "samples". An unknown value is null. A name that ends in _s holds seconds. Members
+ * "sets" and "samples". An unknown value is null. A name that ends in _s holds seconds. Producers
  * with the same state, reason and other strings are shown as one group, so a reason should not
  * repeat its member's name.
  *
