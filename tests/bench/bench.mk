@@ -8,5 +8,6 @@ BENCH ?= $(notdir $(shell find tests/bench -maxdepth 1 -type f -perm -u+x | sort
 bench:
 	@scripts/setup all bench
 	@$(MAKE) --no-print-directory $(JOBS) test-tools
-	@for name in $(BENCH); do echo "# $$name"; \
-		KMETRIC_BUILD=$(abspath $(B)) tests/bench/$$name || exit; done
+	@failed=; for name in $(BENCH); do echo "# $$name"; \
+		KMETRIC_BUILD=$(abspath $(B)) tests/bench/$$name || failed="$$failed $$name"; done; \
+		[ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
