@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -10,11 +11,10 @@ static char nsswitch_path[] = "/tmp/kmetric-nsswitch.XXXXXX";
 
 static void write_file(const char *path, const char *text)
 {
-	FILE *file = fopen(path, "w");
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 
-	assert_non_null(file);
-	fputs(text, file);
-	assert_ok(fclose(file));
+	assert_int_equal(dprintf(fd, "%s", text), strlen(text));
+	assert_ok(close(fd));
 }
 
 /* The name's first two addresses. */
