@@ -45,7 +45,7 @@ def report(name, value, unit, at_most=None):
     """A figure that has a target gets a fourth column, with the verdict."""
     columns = [name, f"{value:.3g}" if value < 100 else f"{value:.0f}", unit]
     if at_most is not None:
-        columns.append(f"target {at_most:.3g}: {'met' if value <= at_most else 'MISSED'}")
+        columns.append(f"target {round(at_most, 3):g}: {'met' if value <= at_most else 'MISSED'}")
     print(*columns, sep="\t", flush=True)
 
 
